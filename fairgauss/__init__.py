@@ -14,18 +14,29 @@ __version__ = "0.1.0"
 
 os.environ.setdefault("KERAS_BACKEND", "jax")
 
-# %% ../nbs/tools/init.ipynb #c7de7628
+# %% ../nbs/tools/init.ipynb #9939cdf7
 _PLAIN = {
     "attributes": "check_attribute",
+    "bisection": "Algorithm1 LogSearch SearchResult Status",
     "correlation": "distance_correlation pearson_corr",
     "datasets": "adult_split load_adult load_compas make_linear make_quadratic",
+    "certificate": "Certificate",
+    "fronts": "compare_penalties pareto_front",
     "inputs": "FairGaussWarning",
     "intervals": "bootstrap_interval",
     "loading": "load",
     "metrics": "demographic_parity_difference equal_opportunity_difference equalized_odds_difference group_table ks_gap",
-    "plots": "plot_scores",
+    "plots": "plot_embeddings plot_scores",
 }
 _KERAS = {
+    "estimators": "FairClassifier FairRegressor",
+    "sweeping": "sweep",
+    "audit": "audit_embedding trustworthiness",
+    "autoencoder": "FairAutoencoder",
+    "discrepancy": "group_mmd median_bandwidth mmd mmd_floor",
+    "pca": "FairPCA",
+    "repair": "repair_embedding",
+    "tsne": "FairTSNE",
     "dependence": "DependenceLoss",
     "diagnostics": "diagnose_flow",
     "flows": "GaussianizationFlow Householder MixtureCDFGaussianization make_gaussianization_flow",

@@ -26,7 +26,9 @@ def as_frame(q: Any, name: str) -> pd.DataFrame:
         q = {getattr(q, "name", None) or name: q}
     elif not isinstance(q, pd.DataFrame):
         array = np.asarray(q, dtype=object if isinstance(q, list | tuple) else None)
-        if array.ndim not in (1, 2) or array.size == 0:
+        if array.size == 0:
+            raise ValueError(f"{name} is empty.")
+        if array.ndim not in (1, 2):
             raise ValueError(
                 f"{name} must have one row per sample and one column per attribute; got shape {array.shape}."
             )

@@ -132,29 +132,35 @@ class _Converted(keras.utils.PyDataset):
 
 
 class _InOrder(keras.utils.PyDataset):
-    "An iterable as a `PyDataset` that ignores the index, and yields its batches in their own order, over and over."
+    "An iterable as a `PyDataset` that must be read in order."
 
     def __init__(self, source: Iterable[Any], steps: int | None) -> None:
         super().__init__()
+        self.source = source
         try:
             self.count = len(source)  # type: ignore[arg-type]
-        except TypeError:
+        except TypeError:  # a tf.data.Dataset may have the method and still not know
             self.count = steps or sum(1 for _ in source)
-        self.batches = itertools.chain.from_iterable(itertools.repeat(source))
 
     def __len__(self) -> int:
         return self.count
 
     def __getitem__(self, index: int) -> Any:
+        if index == 0:
+            self.batches = iter(self.source)
         return next(self.batches)
 
 
-def convert_stream(stream: Any, convert: Callable[[Rows], Any], steps: int | None) -> Any:
+def convert_stream(stream: Any, convert: Callable[[Rows], Any], steps: int | None, repeat: bool = True) -> Any:
     "`stream` in a form that Keras takes, with each checked batch passed through `convert`."
 
     def one(batch: Any) -> Any:
         return keras.utils.pack_x_y_sample_weight(*convert(batch_rows(batch)))
 
+    if isinstance(stream, keras.utils.PyDataset):
+        return _Converted(stream, one)
     if isinstance(stream, Iterator):
         return (one(batch) for batch in stream)
-    return _Converted(stream if isinstance(stream, keras.utils.PyDataset) else _InOrder(stream, steps), one)
+    if steps and repeat:  # it may be endless, so it cannot be counted
+        return (one(batch) for _ in itertools.count() for batch in stream)
+    return _Converted(_InOrder(stream, steps), one)

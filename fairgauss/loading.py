@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _register_keras_classes
+from .archive import load_object
 from .files import PathLike
 
 # %% ../nbs/tools/loading.ipynb #e1367fe7
@@ -18,7 +19,7 @@ def load(
     path: PathLike,
     custom_objects: dict[str, Any] | None = None,  # Your own Keras classes, if they are not registered
 ) -> Any:
-    "Open a saved model or flow."
+    "Open a saved estimator, embedding, wrapper or flow."
     path = Path(path)
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
@@ -28,6 +29,8 @@ def load(
     import keras
 
     try:
-        return keras.saving.load_model(path, custom_objects)
+        with zipfile.ZipFile(path) as archive:
+            ours = "config.json" not in archive.namelist()
+        return load_object(path, custom_objects) if ours else keras.saving.load_model(path, custom_objects)
     except (zipfile.BadZipFile, KeyError) as error:
         raise ValueError(f"{path} is damaged, or was not saved by fairgauss: {error}") from error

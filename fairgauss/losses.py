@@ -105,8 +105,8 @@ def cross_energy(A: Tensor, B: Tensor, w: Tensor) -> Tensor:
     return divide(jnp.sum((A.T @ B) ** 2) - (A**2).sum(1) @ (B**2).sum(1), 1 - w @ w, 1e-6)
 
 
-CONTINUOUS_SCALE = 8.0  # Lets one range of μ serve continuous attributes and groups alike
-JOINT_SCALE = 64.0  # The same for the joint form
+CONTINUOUS_SCALE = 2.0  # Lets one range of μ serve continuous attributes and groups alike
+JOINT_SCALE = 12.0  # The same for the joint form
 
 
 def _attribute_features(probe: AttributeProbe, q: Tensor, w: Tensor) -> Tensor:

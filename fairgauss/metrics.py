@@ -77,7 +77,7 @@ def rate_counts(
     threshold: float | None = 0.5,
     sample_weight: Any = None,
 ) -> tuple[Array, Array]:
-    "The numerator and denominator of each rate that `criterion` compares, with shape (rates, groups)."
+    "The numerator and denominator of each rate that `criterion` compares, with shape (rates, groups that have rows)."
     parity = criterion == "demographic_parity"
     if y_true is None and not parity:
         raise ValueError(f"{criterion} needs the true labels, y_true.")
@@ -86,6 +86,7 @@ def rate_counts(
     k = len(classes)
     counts = np.zeros((1 if parity else k, k, len(attribute.coding.groups)))
     np.add.at(counts, (0 if parity else label, decision, attribute.group), w)
+    counts = counts[:, :, counts.any(axis=(0, 1))]
     totals = np.broadcast_to(counts.sum(axis=1, keepdims=True), counts.shape)
     wanted = np.eye(k, dtype=bool) if criterion == "equal_opportunity" else np.ones(counts.shape[:2], bool)
     wanted[:, 0] &= k != 2  # with two classes, the rate of one fixes that of the other
@@ -97,7 +98,7 @@ def rate_gap(hits: Array, totals: Array) -> float:
     defined = totals > 0
     if not (defined.sum(axis=1) > 1).any():
         raise ValueError("No two groups have rows with the labels that this metric compares.")
-    if (defined != defined.any(axis=0))[defined.any(axis=1)].any():
+    if not defined[defined.any(axis=1)].all():
         warn("A group has no rows with one of the labels, so it is left out of the rates for that label.")
     rates = np.ma.masked_array(hits / np.where(defined, totals, 1), ~defined)
     return float((rates.max(axis=1) - rates.min(axis=1)).max())

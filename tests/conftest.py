@@ -1,0 +1,49 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+os.environ["KERAS_BACKEND"] = "jax"
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compilation_cache(tmp_path_factory):
+    """Let the workers, and the processes that they start, compile each small JAX operation only once."""
+    import jax
+
+    base = tmp_path_factory.getbasetemp()
+    folder = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "jax")
+    for name, value in (("jax_compilation_cache_dir", folder), ("jax_persistent_cache_min_compile_time_secs", 0)):
+        os.environ[name.upper()] = str(value)
+        jax.config.update(name, value)
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Run a program of this environment as a user would, with no Keras backend chosen."""
+
+    def run(program, *args, cwd=ROOT, check=True, **variables):
+        folder = Path(sys.executable).parent
+        env = {key: value for key, value in os.environ.items() if key != "KERAS_BACKEND"} | variables
+        env["PATH"] = f"{folder}{os.pathsep}{env['PATH']}"
+        command = [sys.executable if program == "python" else folder / program, *map(str, args)]
+        result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+        assert not check or result.returncode == 0, result.stdout + result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def mlp():
+    import keras
+
+    def mlp(units=1, activation=None, hidden=(16,), **options):
+        keras.utils.set_random_seed(0)
+        layers = [keras.layers.Dense(width, "relu", **options) for width in hidden]
+        return keras.Sequential([*layers, keras.layers.Dense(units, activation)])
+
+    return mlp
