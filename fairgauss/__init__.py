@@ -26,7 +26,9 @@ _PLAIN = {
     "intervals": "bootstrap_interval",
     "loading": "load",
     "metrics": "demographic_parity_difference equal_opportunity_difference equalized_odds_difference group_table ks_gap",
-    "plots": "plot_embeddings plot_scores",
+    "plots": "plot_embeddings plot_frontier plot_fronts plot_scores",
+    "reading": "read_table",
+    "report": "render_report",
 }
 _KERAS = {
     "estimators": "FairClassifier FairRegressor",

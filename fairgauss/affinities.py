@@ -61,12 +61,12 @@ def _conditional(X: Array, members: Array, perplexity: float) -> sparse.coo_arra
     )
 
 
-def _sinkhorn(P: sparse.coo_array, group: Array, shares: Array, steps: int = 20) -> sparse.coo_array:
+def _sinkhorn(P: sparse.coo_array, group: Array, shares: Array) -> sparse.coo_array:
     "Symmetric `P`, scaled so that each row's weight on each group approaches that group's share."
     left, right = P.row * len(shares) + group[P.col], P.col * len(shares) + group[P.row]
     target = np.tile(shares, len(group))
     A, u = sparse.csr_array((P.data, (left, right)), (len(target),) * 2), np.ones(len(target))
-    for _ in range(steps):
+    for _ in range(int(np.clip(len(group) ** 0.5 / 5, 5, 40))):
         u = np.sqrt(u * target / np.maximum(A @ u, 1e-30))
     return sparse.coo_array((P.data * u[left] * u[right], P.coords), P.shape)
 

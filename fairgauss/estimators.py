@@ -118,7 +118,8 @@ def _search(
     constraint, strengths = model.constraint_, L2_STRENGTHS if model.model is None else (0.0,)
     criterion = constraint if constraint in CRITERIA else "demographic_parity"
     check_labels(criterion, task.y, task.width)
-    q = {"q": attribute.values[task.train].astype(np.float32)}
+    large = np.isin(attribute.group, attribute.group[validation][judged_rows(attribute[validation])])
+    q = {"q": np.where(large[:, None], attribute.values, np.nan)[task.train].astype(np.float32)}
     trainer = task.trainer(model, criterion, q, bar, len(strengths) + len(WEIGHTS) + REFINEMENTS)
     features, y, attribute_v = task.features(validation), task.y[validation], attribute[validation]
     judged, smooth = judged_rows(attribute_v), "log_loss" if task.classify else "rmse"
@@ -152,10 +153,10 @@ def _search(
             margin(interval(baseline), len(y), n_certificate, model.confidence) if model.confidence else 0
         )
         found = explore(lambda mus: list(map(candidate, mus, trainer.fit_fair(mus))), baseline, aim)
-        chosen, collapsed, note = choose(found, candidate(math.inf, None), aim, model.bound, interval)
+        chosen, collapsed, note = choose(found, candidate(math.inf, None), aim, model.bound, len(y), interval)
         found += [] if chosen.state is not None else [chosen]
         cards = [
-            {"mu": c.mu, "gap": c.gap, "chosen": c is chosen} | scorecard(y, c.z, attribute_v, task.classify)
+            {"mu": c.mu, "gap": c.gap, "chosen": c is chosen} | scorecard(y, c.z, attribute_v, task.classify, judged)
             for c in found
         ]
     model.frontier_, model.mu_, model.notes_ = pd.DataFrame(cards), chosen.mu, [note] if note else []
@@ -168,16 +169,21 @@ def _certify(model: "_FairModel", task: _Task, attribute: Attribute, collapsed: 
     z, plain = (run_network(network, task.X[rows]) for network in (model.model_, model.baseline_model_))
     with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # small groups are named below
         evidence = weigh_evidence(model.constraint_, y, z, attribute, float(model.bound), model.confidence or 0.95)
-        card, plain_card, judged = (
-            scorecard(y, z, attribute, task.classify),
-            scorecard(y, plain, attribute, task.classify),
-            judged_rows(attribute),
-        )
+        judged = judged_rows(attribute)
+        card, plain_card = (scorecard(y, each, attribute, task.classify, judged) for each in (z, plain))
         plain_gap = measure_gap(model.constraint_, y[judged], plain[judged], attribute[judged])
     notes = vars(model).pop("notes_")
+    constant = METRICS[name](y, np.tile(task.constant, (len(y), 1)), None)
+    if not collapsed and card[name] - constant < (plain_card[name] - constant) / 20:
+        collapsed = True
+        notes.append(
+            "The model has collapsed: on the held-out rows it is hardly better than a constant. Loosen the bound."
+        )
     if small := evidence["small_groups"]:
         sizes = ", ".join(f"{label} ({evidence['group_sizes'][label]})" for label in small[:20])
-        notes.append(f"{len(small)} group(s) have too few held-out rows to judge: {sizes}.")
+        notes.append(
+            f"{len(small)} group(s) have too few held-out rows to judge, and the bound may not hold for them: {sizes}."
+        )
     certificate = Certificate(
         **evidence,
         score_name=name,
@@ -274,8 +280,8 @@ class FairClassifier(ClassifierMixin, _FairModel):
         confidence: float | None = None,  # Such as 0.95: leave the margin that "met" needs at this confidence
         model: Any = None,  # Your own Keras model, or a function that builds one; it is trained afresh, on `encode(X)`
         max_iter: int | None = None,  # Steps per fit, rounded up to hundreds; by default 12 epochs, within 600 to 6,000
-        batch_size: int = 256,
-        learning_rate: float = 3e-3,
+        batch_size: int = 512,
+        learning_rate: float = 1e-2,
         validation_fraction: float = 0.2,  # Share of the rows that chooses the model
         certificate_fraction: float = 0.2,  # Share of the rows kept for the certificate
         verbose: bool | str = "auto",
@@ -317,8 +323,8 @@ class FairRegressor(RegressorMixin, _FairModel):
         confidence: float | None = None,
         model: Any = None,  # It is trained on the standardised target
         max_iter: int | None = None,
-        batch_size: int = 256,
-        learning_rate: float = 3e-3,
+        batch_size: int = 512,
+        learning_rate: float = 1e-2,
         validation_fraction: float = 0.2,
         certificate_fraction: float = 0.2,
         verbose: bool | str = "auto",

@@ -16,13 +16,13 @@ from .inputs import Array
 def find_steps(X: Array, targets: Array) -> tuple[Array, Array]:
     "The column and threshold of each step."
     X, targets = X[:50_000], targets[:50_000].reshape(min(len(X), 50_000), -1)
-    found, least_gain = [], 6 * targets.var(axis=0).mean() / len(X)
+    found, least_gain = [], 3 * targets.var(axis=0).mean() / len(X)
     for j, column in enumerate(X.T):
         values, rank = np.unique(column, return_inverse=True)  # ranks, because trees take close values as equal
         if len(values) > 2 and least_gain > 0:
             options = {
-                "max_leaf_nodes": 33,
-                "min_samples_leaf": 10,
+                "max_leaf_nodes": 65,
+                "min_samples_leaf": 3,
                 "min_impurity_decrease": least_gain,
                 "random_state": 0,
             }
@@ -40,15 +40,12 @@ def make_front(X: Array, targets: Array) -> keras.Model:
     numeric = ~((X == 0) | (X == 1)).all(axis=0)
     mean, std = X.mean(axis=0, dtype=float), X.std(axis=0, dtype=float)
     scale = np.where(numeric & (std > 0), std, 1)
-    parts = [
-        keras.layers.Rescaling((1 / scale).tolist(), (-mean * numeric / scale).tolist())(
-            inputs := keras.Input(X.shape[1:])
-        )
-    ]
+    parts = [keras.layers.Rescaling((1 / scale).tolist(), (-mean / scale).tolist())(inputs := keras.Input(X.shape[1:]))]
     columns, thresholds = find_steps(X, targets)
     if len(columns):
+        steps = keras.ops.cast(keras.ops.greater(keras.ops.take(inputs, columns, axis=1), thresholds), "float32")
         parts.append(
-            keras.ops.cast(keras.ops.greater(keras.ops.take(inputs, columns, axis=1), thresholds), "float32") - 0.5
+            keras.layers.Rescaling(3.0, (-3 * (X[:50_000, columns] > thresholds).mean(axis=0)).tolist())(steps)
         )
     return keras.Model(inputs, keras.layers.Concatenate()(parts), name="front")
 

@@ -48,7 +48,7 @@ class Job(NamedTuple):
 
     start: State
     epochs: Sequence[Array]  # Row numbers for each epoch, from `epoch_batches`
-    settings: dict[str, Sequence[float]]  # "mu", and perhaps "l2", with one value per run
+    settings: dict[str, Sequence[float]]  # "mu", and perhaps "l2" and "pace", with one value per run
     penalty: DependenceLoss | None = None
     probe: Probe | None = None  # For a penalty that has no `flow_z` of its own
 

@@ -60,9 +60,11 @@ METRICS: dict[str, Callable[[Array, Array, Any], Any]] = {
 LOWER_IS_BETTER = ("log_loss", "rmse")
 
 # %% ../nbs/basics/10_scores.ipynb #031fd4d6
-def scorecard(y: Array, z: Array, attribute: Attribute, classify: bool) -> dict[str, float]:
-    "Predictive metrics on all rows, and gaps on the rows whose attribute is known."
-    z, known, y = z.astype(float), attribute.known, y if classify else y.astype(float)
+def scorecard(
+    y: Array, z: Array, attribute: Attribute, classify: bool, gap_rows: Array | None = None
+) -> dict[str, float]:
+    "Predictive metrics on all rows, and gaps on `gap_rows`: by default, those whose attribute is known."
+    z, known, y = z.astype(float), attribute.known if gap_rows is None else gap_rows, y if classify else y.astype(float)
     names = ["accuracy", "auc", "log_loss"] if classify else ["rmse", "r2"]
     card = {name: float(METRICS[name](y, z, None)) for name in names}
     names = ["parity_gap", "equalized_odds_gap"] * classify + ["ks_gap"]

@@ -96,6 +96,10 @@ def training_steps(
                 state.trainable, state.fixed, settings, batch, mask.astype("float32")
             )
             trainable, moments = optimiser.stateless_apply(state.optimiser, gradient, state.trainable)
+            if "pace" in settings:
+                trainable = [
+                    old + settings["pace"] * (new - old) for old, new in zip(state.trainable, trainable, strict=True)
+                ]
             return State(trainable, fixed, moments), logs
 
         return jax.lax.scan(step, state, batches)

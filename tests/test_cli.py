@@ -1,0 +1,119 @@
+"""The command line, and files as people save them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fairgauss as fg
+from fairgauss.cli import main
+
+rng = np.random.default_rng(0)
+TABLE = pd.DataFrame({"sex": rng.choice(["Male", "Female"], 600), "skill": rng.normal(size=600).round(2), "town": rng.choice(["Zürich", "=cmd()", "<b>Ely</b>"], 600)})
+TABLE["score"] = (1 / (1 + np.exp(-TABLE.skill - (TABLE.sex == "Male")))).round(3)
+TABLE["hired"] = np.where(TABLE.score > rng.random(600), "yes", "no")
+CLEAN = TABLE.to_csv(index=False, lineterminator="\n")
+AUDIT = ["--prediction", "score", "--sensitive", "sex", "--target", "hired", "--json"]
+SAVED = {
+    "semicolons and decimal commas": TABLE.to_csv(index=False, sep=";", decimal=",").encode(),
+    "tabs in UTF-16": TABLE.to_csv(index=False, sep="\t").encode("utf-16"),
+    "byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "blank rows": ("\n" + CLEAN.replace("\n", "\n\n,,,,\n", 9)).encode(),
+    "title": ("Hiring, 2024\nSource: HR,,,,\n" + CLEAN).encode(),
+    "letter case": CLEAN.replace("Male", "male ", 50).replace("yes", " YES", 20).encode(),
+}
+
+
+@pytest.fixture
+def cli(capsys):
+    def cli(*args):
+        status = main(list(map(str, args)))
+        return status, *capsys.readouterr()
+
+    return cli
+
+
+@pytest.fixture
+def file(tmp_path):
+    (path := tmp_path / "clean.csv").write_text(CLEAN, "utf-8")
+    return path
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_files_as_people_save_them(form, file, tmp_path):
+    (path := tmp_path / "saved.csv").write_bytes(SAVED[form])
+    pd.testing.assert_frame_equal(fg.read_table(path), fg.read_table(file))
+    assert fg.read_table(path).score.tolist() == TABLE.score.tolist()
+
+
+def test_audit_of_csv_and_parquet(cli, file, tmp_path):
+    TABLE.rename(columns=str.upper).to_parquet(tmp_path / "table.parquet")
+    result, other = (json.loads(cli("audit", path, *AUDIT)[1]) for path in (file, tmp_path / "table.parquet"))
+    assert result == other and result["groups"]["Male"]["count"] == (TABLE.sex == "Male").sum()
+    assert result["equalized_odds_difference"] == fg.equalized_odds_difference(TABLE.hired, TABLE.score, TABLE.sex)
+    assert "ks gap" in cli("audit", file, "--prediction", "skill", "--sensitive", "sex", "--sensitive", "town")[1]
+    assert "distance correlation" in cli("audit", file, "--prediction", "score", "--sensitive", "skill")[1]
+
+
+def test_help_and_audit_do_not_import_keras(run, file):
+    for arguments in (["--help"], ["audit", file, *AUDIT]):
+        imports = run("fairgauss", *arguments, PYTHONPROFILEIMPORTTIME="1").stderr
+        assert "argparse" in imports and " keras" not in imports and " jax" not in imports
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("sex,", "sexe,", 1), "Did you mean 'sexe'"),
+        (CLEAN.replace("skill", "town", 1), "more than one column called 'town'"),
+        (CLEAN + "Male,1,Ely,0.5,yes,extra\n", "line 602: 6 cells"),
+        (CLEAN + "Male,1,Ely,high,yes\n", "line 602 has 'high'"),
+        (CLEAN + "Male,1,Ely,,yes\n", "'score' is empty in 1 rows"),
+        (CLEAN.replace("Female", "Male"), "single group"),
+        (TABLE.assign(sex=[f"id{i}" for i in range(600)]).to_csv(index=False), "identifier"),
+        ("", "no rows"),
+        ("sex,score,hired\n", "no rows"),
+    ],
+    ids=lambda value: value[:20].strip(),
+)
+def test_user_errors_are_one_line(cli, tmp_path, text, message):
+    (path := tmp_path / "bad.csv").write_text(text, "utf-8")
+    status, out, err = cli("audit", path, *AUDIT)
+    assert (status, out, err.count("\n")) == (2, "", 1) and message in err
+
+
+def test_a_huge_file_is_refused_at_once(cli, tmp_path):
+    with (path := tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(2**30 + 1)
+    assert "limit of 1 GiB" in cli("audit", path, *AUDIT)[2]
+
+
+def test_fit_then_predict(cli, file, tmp_path):
+    out = tmp_path / "new" / "folder"
+    status, printed, progress = cli("fit", file, "--target", "Hired", "--sensitive", "town", "--ignore", "score", "--bound", 0.3, "--out", out)
+    certificate, page = json.loads((out / "certificate.json").read_text()), (out / "report.html").read_text("utf-8")
+    assert status == 0 and f"Status: {certificate['status']}" in printed and "Fitting" in progress
+    assert "<b>Ely" not in page and "&lt;b&gt;Ely" in page and "http" not in page.replace("base64", " ").split("data:image")[0]
+    TABLE.drop(columns="hired").to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
+    assert cli("predict", out, tmp_path / "new.csv", "--out", tmp_path / "predictions.csv")[0] == 0
+    predictions = pd.read_csv(tmp_path / "predictions.csv")
+    assert predictions.prediction.tolist() == fg.load(out).predict(TABLE).tolist() and "'=cmd()" in set(predictions.town)
+
+
+def test_embed_and_the_status_for_not_met(cli, file, tmp_path):
+    arguments = ["embed", file, "--sensitive", "sex", "--label", "hired", "--method", "pca", "--out", tmp_path]
+    assert cli(*arguments)[0] == 0 and pd.read_csv(tmp_path / "embedding.csv").shape == (600, 2)
+    status, _, err = cli(*arguments, "--delta", 1e-6)
+    assert status == 3 and "not met" in err and json.loads((tmp_path / "audit.json").read_text())["status"] == "not_met"
+
+
+def test_an_interrupt_while_writing_leaves_earlier_outputs(cli, file, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (out := tmp_path / "out").mkdir()
+    (out / "embedding.csv").write_text("old")
+    monkeypatch.setattr("fairgauss.plots.plot_embeddings", interrupt)
+    assert cli("embed", file, "--sensitive", "sex", "--method", "pca", "--out", out)[0] == 130
+    assert {path.name: path.read_text() for path in out.iterdir()} == {"embedding.csv": "old"}

@@ -1,0 +1,174 @@
+"""FairClassifier and FairRegressor on the inputs that trip other libraries."""
+
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import fairgauss as fg
+
+QUICK = {"max_iter": 200, "batch_size": 256, "random_state": 0, "verbose": False}
+
+
+def staff(n=4000, seed=0):
+    rng = np.random.default_rng(seed)
+    male, skill = rng.random(n) < 0.6, rng.normal(size=n)
+    table = pd.DataFrame(
+        {
+            "email": [f"{i}@example" for i in range(n)],
+            "skill": np.where(rng.random(n) < 0.05, np.nan, skill),
+            "job": np.where(rng.random(n) < 0.05 + 0.9 * male, "pilot", "cook"),
+            "hired": pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 999, n), "D"),
+            "sex": np.where(male, "m", "f"),
+        }
+    )
+    return table, pd.Series(np.where(skill + male + 0.3 * rng.normal(size=n) > 0.6, "yes", "no"))
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    with pytest.warns(fg.FairGaussWarning, match="Left out.*'email'"):
+        return fg.FairClassifier(0.1, **QUICK).fit(*staff(), sensitive_features="sex")
+
+
+def test_a_raw_table_and_the_meaning_of_the_bound(fitted):
+    X, y = staff(20_000, seed=1)
+    decided = fitted.predict(X.drop(columns=["sex", "email"]).iloc[:, ::-1])
+    rates = pd.Series(decided == "yes").groupby(X.sex).mean()
+    assert set(decided) == {"yes", "no"} and rates.max() - rates.min() < 0.15 and np.mean(decided == y) > 0.8
+    chosen = fitted.frontier_[fitted.frontier_.chosen].iloc[0]
+    assert chosen.accuracy == fitted.frontier_.query("gap <= 0.1").accuracy.max() and fitted.certificate_.baseline_gap > 0.25
+    with pytest.warns(fg.FairGaussWarning, match="not seen in training"):
+        assert np.isfinite(fitted.predict_proba(X[:5].assign(job="astronaut"))).all()
+
+
+def test_the_certificate_describes_its_own_rows_and_they_change_nothing(fitted):
+    X, y = staff()
+    rows = fitted.certificate_rows_
+    assert fitted.certificate_.gap == pytest.approx(fg.demographic_parity_difference(fitted.predict(X.iloc[rows]), X.sex[rows]))
+    assert sum(fitted.certificate_.group_sizes.values()) == len(rows)
+    swapped = X.drop(columns="email")
+    swapped.loc[rows, "job"] = swapped.job[rows].map({"pilot": "cook", "cook": "pilot"})
+    other = fg.FairClassifier(0.1, **QUICK).fit(swapped, y, sensitive_features="sex")
+    np.testing.assert_array_equal(other.predict_proba(X), fitted.predict_proba(X))  # so it also repeats exactly
+    assert other.certificate_.gap != fitted.certificate_.gap
+
+
+def test_the_model_deploys_without_fairgauss(fitted, run, tmp_path):
+    X, _ = staff(50, seed=2)
+    fitted.model_.save(tmp_path / "model.keras")
+    np.save(tmp_path / "x.npy", fitted.encode(X))
+    script = "import keras, numpy as np; np.save('z.npy', keras.saving.load_model('model.keras')(np.load('x.npy')))"
+    run("python", "-c", script, cwd=tmp_path, KERAS_BACKEND="jax")
+    np.testing.assert_allclose(np.load(tmp_path / "z.npy")[:, 0], fitted.predict_proba(X)[:, 1], atol=1e-6)
+
+
+def test_saving_pickling_and_bad_files(fitted, tmp_path):
+    X, _ = staff(50, seed=2)
+    fitted.save(path := tmp_path / "model.fairgauss")
+    for copy in (fg.load(path), pickle.loads(pickle.dumps(fitted))):
+        np.testing.assert_array_equal(copy.predict_proba(X), fitted.predict_proba(X))
+        assert copy.certificate_ == fitted.certificate_ and copy.frontier_.equals(fitted.frontier_)
+    whole = path.read_bytes()
+    for damaged in (whole[:-200], whole[:5000] + bytes(50) + whole[5050:], b""):
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match="damaged"):
+            fg.load(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("fairgauss.json", json.dumps({"format_version": 2}))
+    with pytest.raises(ValueError, match="upgrade fairgauss"):
+        fg.load(path)
+
+
+def test_a_failed_save_leaves_the_old_file(fitted, tmp_path, monkeypatch):
+    (path := tmp_path / "model.fairgauss").write_text("old")
+    monkeypatch.setattr(fitted, "model", lambda: None)
+    with pytest.raises(TypeError, match="without pickle"):
+        fitted.save(path)
+    assert [p.read_text() for p in tmp_path.iterdir()] == ["old"]
+
+
+def test_format_1_estimators_still_open():
+    saved = fg.load(Path(__file__).parent / "fixtures" / "estimators_v1.fairgauss")
+    np.testing.assert_allclose(saved["classifier"].predict_proba(saved["table"]), saved["probabilities"], atol=1e-5)
+    np.testing.assert_allclose(saved["regressor"].predict(saved["table"]), saved["predictions"], rtol=1e-4, atol=1e-4)
+    assert saved["classifier"].certificate_.verdict == saved["verdict"]
+
+
+def test_four_classes():
+    (X, y, q, _), test = fg.make_linear(6000), fg.make_linear(20_000, seed=1)
+    model = fg.FairClassifier(0.1, **QUICK).fit(X, np.digitize(y, [0, 1.5, 3]), sensitive_features=q)
+    rates = pd.crosstab(test.q, model.predict(test.X), normalize="index")
+    assert (rates.max() - rates.min()).max() < 0.15 and model.certificate_.baseline_gap > 0.4
+
+
+def test_spreads_are_matched_too():
+    rng = np.random.default_rng(0)
+    x, q = rng.normal(size=12_000), rng.integers(0, 2, 12_000)
+    X = np.c_[x, q]
+    model = fg.FairRegressor(**QUICK).fit(X[:6000], (x * (1 + 2 * q))[:6000], sensitive_features=q[:6000])
+    spreads = pd.Series(model.predict(X[6000:])).groupby(q[6000:]).std()
+    assert spreads.max() / spreads.min() < 1.4 and spreads.min() > 1
+
+
+def test_a_continuous_attribute_is_bounded_by_distance_correlation():
+    (X, y, q, _), test = fg.make_quadratic(4000), fg.make_quadratic(4000, seed=1)
+    model = fg.FairRegressor(0.3, **QUICK).fit(X, y, sensitive_features=q)
+    assert model.certificate_.constraint == "distance_correlation"
+    assert fg.distance_correlation(model.predict(test.X), test.q) < 0.35 < model.certificate_.baseline_gap
+    assert "Fair model" in fg.render_report(model, X, y, sensitive_features=q)
+
+
+def test_a_large_network_of_ones_own_on_300_rows():
+    X, y, q, _ = fg.make_linear(300)
+    logits = keras.Sequential([keras.Input((4,)), keras.layers.Dense(256, "relu"), keras.layers.Dense(1)])
+    before = logits.get_weights()[0]
+    model = fg.FairClassifier(0.05, "equal_opportunity", model=logits, **QUICK)
+    certificate = model.fit(X, np.where(y > 3 * q, 1, -1), sensitive_features=q).certificate_
+    assert certificate.status == "undecided" and certificate.rows_to_decide > 60 and "would decide it" in certificate.verdict
+    assert set(model.predict(X)) == {-1, 1} and np.array_equal(logits.get_weights()[0], before)
+
+
+def test_an_attribute_equal_to_the_label():
+    X, _, q, _ = fg.make_linear(2000)
+    with pytest.warns(fg.FairGaussWarning, match="Only a near-constant model"):
+        model = fg.FairClassifier(0.001, **QUICK).fit(X + q[:, None], q, sensitive_features=q)
+    assert model.certificate_.collapsed and model.certificate_.accuracy_given_up > 0.4
+
+
+def test_pipeline_and_grid_search_route_the_attribute():
+    X, y, q, _ = fg.make_linear(1500)
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(StandardScaler(), fg.FairRegressor(**QUICK | {"max_iter": 100}))
+        folds = [(np.arange(1000), np.arange(1000, 1500))]
+        search = GridSearchCV(pipeline, {"fairregressor__bound": [0.2, 1.0]}, cv=folds, refit=False, error_score="raise")
+        tight, loose = search.fit(X, y, sensitive_features=q).cv_results_["mean_test_score"]
+    assert tight < 0.6 < 0.9 < loose
+
+
+@pytest.mark.parametrize(
+    ("options", "change", "message"),
+    [
+        ({"bound": -0.1}, {}, "bound must be"),
+        ({"constraint": "parity"}, {}, "'demographic_parity'"),
+        ({"confidence": 95}, {}, "confidence must be"),
+        ({}, {"sensitive_features": ["f"] * 100}, "single group"),
+        ({}, {"y": [0, None] * 50}, "y has NaN in row 1"),
+        ({}, {"y": [0, 1]}, "lengths do not match"),
+        ({}, {"sensitive_features": ["f"] + ["m"] * 99}, "too few"),
+        ({"constraint": "equalized_odds"}, {"sensitive_features": np.linspace(0, 1, 100)}, "continuous"),
+    ],
+)
+def test_bad_input_names_its_cause(options, change, message):
+    arguments = {"X": np.arange(100.0)[:, None], "y": [0, 1] * 50, "sensitive_features": [0, 0, 1, 1] * 25}
+    with pytest.raises(ValueError, match=message):
+        fg.FairClassifier(**options).fit(**arguments | change)
