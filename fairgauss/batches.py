@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SAMPLE_ROWS', 'SAMPLE_BYTES', 'Rows', 'check_batch', 'pack', 'unpack', 'is_stream', 'batch_rows', 'sample_stream',
-           'convert_stream']
+           'convert_stream', 'symbolic', 'in_blocks', 'check_distribution']
 
 # %% ../nbs/02c_batches.ipynb #d818d4a0
 import copy
@@ -12,6 +12,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+import jax
 import keras
 import numpy as np
 import pandas as pd
@@ -164,3 +165,32 @@ def convert_stream(stream: Any, convert: Callable[[Rows], Any], steps: int | Non
     if steps and repeat:  # it may be endless, so it cannot be counted
         return (one(batch) for _ in itertools.count() for batch in stream)
     return _Converted(_InOrder(stream, steps), one)
+
+# %% ../nbs/02c_batches.ipynb #3abf1b46
+def symbolic(x: Any) -> Any:
+    "Placeholders for inputs like `x`. Calling a model on them builds it, and runs nothing."
+    return keras.tree.map_structure(lambda a: keras.KerasTensor((None, *a.shape[1:]), a.dtype.name), x)
+
+
+def in_blocks(function: Callable[[Any], Any], x: Any) -> Array:
+    "`function` applied to the rows of `x`, a block at a time."
+    leaves = keras.tree.flatten(x)
+    n, size = len(leaves[0]), int(np.clip(2**22 // sum(leaf[0].size for leaf in leaves), 16, 2048))
+    blocks = (keras.tree.map_structure(lambda a, i=i: a[np.arange(i, i + size) % n], x) for i in range(0, n, size))
+    return np.concatenate([function(block) for block in blocks])[:n]
+
+# %% ../nbs/02c_batches.ipynb #bcad6708
+def check_distribution(n: int | None, batch_size: int, learns_probes: Any) -> None:
+    "Refuse a distributed fit that cannot work; `n` is the number of rows, if they are arrays."
+    if (distribution := keras.distribution.distribution()) is None:
+        return
+    replicas = distribution.num_model_replicas // jax.process_count() or 1
+    if n and (batch_size % replicas or n % replicas):
+        raise ValueError(
+            f"Every batch must divide evenly between {replicas} devices, but there are {n} training rows in batches "
+            f"of {batch_size}. Make both multiples of {replicas}, by leaving rows out or adding some with weight 0."
+        )
+    if learns_probes and jax.process_count() > 1 and not distribution.auto_shard_dataset:
+        raise ValueError(
+            "Processes with their own rows would fit different probes. Give each the same flow_z and flow_q."
+        )

@@ -6,7 +6,8 @@
 __all__ = ['MAX_GROUPS', 'interpolate', 'Probe', 'Tables', 'as_probe', 'fit_probe', 'AttributeProbe', 'fit_attribute_probe',
            'as_attribute_probe', 'JointProbe', 'as_joint_probe']
 
-# %% ../nbs/01b_probes.ipynb #5f7f44c0
+# %% ../nbs/01b_probes.ipynb #de55e879
+import math
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -28,14 +29,19 @@ _KNOTS = 2 * np.sinh(np.linspace(-4, 4, 1025, dtype=np.float32))
 def _table(params: FlowParams) -> Array:
     "Strictly increasing knots of a 1-D flow: a row of x and a row of T(x)."
     x, first = np.unique(np.asarray(flow_inverse(params, _KNOTS[:, None])), return_index=True)
-    return np.stack([x, _KNOTS[first]])
+    table = np.stack([x, _KNOTS[first]])
+    steps = np.arange(1, len(_KNOTS) - len(x) + 1, dtype=np.float32)  # knots that float32 merged go on the end
+    return np.c_[table, table[:, -1:] + (table[:, -1:] - table[:, -2:-1]) * steps]
 
 
 def interpolate(table: Any, x: Tensor) -> Tensor:
-    "The piecewise-linear curve through `table`, extended beyond its ends."
+    "The piecewise-linear curve through `table`, extended beyond its ends. It has a square number of segments."
     knots, values = jnp.asarray(table)
-    i = jnp.clip(jnp.searchsorted(knots, x, method="scan_unrolled"), 1, len(knots) - 1)
-    return values[i - 1] + (x - knots[i - 1]) / (knots[i] - knots[i - 1]) * (values[i] - values[i - 1])
+    side = math.isqrt(len(knots) - 1)
+    square = knots[:-1].reshape(side, side)  # a row and then a column: twice as fast as bisection, to compile and run
+    row = (square[1:, 0] <= x[:, None]).sum(axis=1)
+    i = side * row + (square[row, 1:] <= x[:, None]).sum(axis=1)
+    return values[i] + (x - knots[i]) * (jnp.diff(values) / jnp.diff(knots))[i]
 
 # %% ../nbs/01b_probes.ipynb #63ad3be2
 @dataclass(frozen=True, eq=False)
@@ -57,7 +63,8 @@ class Probe:
         "A table for each column, or none if the probe is one flow over several."
         if self.input_dim > len(self.flows):
             return []
-        return [np.array([[0, 1], [0, 1]], np.float32) if flow is None else _table(flow) for flow in self.flows]
+        line = np.tile(np.arange(len(_KNOTS), dtype=np.float32), (2, 1))
+        return [line if flow is None else _table(flow) for flow in self.flows]
 
     def __call__(self, x: Any, name: str = "x") -> Tensor:
         x = as_columns(x, name, self.input_dim)
@@ -78,14 +85,6 @@ class Tables(NamedTuple):
     "A probe as plain arrays of a fixed size, so that one compiled function can take any probe as an argument."
 
     knots: Any  # Shape (columns, 2, 1025)
-
-    @classmethod
-    def of(cls, probe: Probe) -> "Tables":
-        def extended(table: Array) -> Array:  # more knots along the last segment's line
-            steps = np.arange(1, len(_KNOTS) - table.shape[1] + 1)
-            return np.c_[table, table[:, -1:] + (table[:, -1:] - table[:, -2:-1]) * steps]
-
-        return cls(np.array([extended(table) for table in probe.tables], np.float32))
 
     def __call__(self, x: Tensor, name: str = "x") -> Tensor:
         return jnp.stack([interpolate(table, x[:, j]) for j, table in enumerate(self.knots)], axis=1)

@@ -18,11 +18,12 @@ import keras
 import numpy as np
 from jax import Array as Tensor
 
+from .batches import in_blocks, symbolic
 from .dependence import DependenceLoss
 from .inputs import Array
 from .probes import Probe, Tables
 from .training import State, initial_state, seeded, training_steps
-from .wrapper import output_columns
+from .wrapper import forward, output_columns
 
 # %% ../nbs/04a_runs.ipynb #7219c0d2
 def fresh_network(model: keras.Model | Callable[[], keras.Model], x: Any, seed: int) -> keras.Model:
@@ -32,7 +33,7 @@ def fresh_network(model: keras.Model | Callable[[], keras.Model], x: Any, seed: 
         if not isinstance(network, keras.Model):
             raise TypeError(f"model must be a Keras model or a function that builds one, not {type(network).__name__}.")
         if not network.built:
-            network(keras.tree.map_structure(lambda column: column[:1], x))
+            network(symbolic(x))
     if isinstance(model, keras.Model) and model.built:
         for copy, original in zip(network.non_trainable_weights, model.non_trainable_weights, strict=True):
             copy.assign(original)
@@ -96,7 +97,7 @@ class Runner:
         self.lock = threading.Lock()
         self.compiled: dict[Any, Any] = {}
         self.placed: dict[Any, Any] = {}
-        self.forward = jax.jit(lambda state, x: output_columns(network.stateless_call(*state, x, training=False)[0]))
+        self.forward = forward(network)
 
     def _epoch(self, penalty: DependenceLoss | None, device: Any, arguments: tuple[Any, ...]) -> Any:
         key = penalty, device, str(jax.tree.map(np.shape, arguments))
@@ -116,7 +117,7 @@ class Runner:
     def _run(self, job: Job, device: Any, tick: Callable[[int], object]) -> list[tuple[State, Array]]:
         own = {name: np.array(values, np.float32) for name, values in job.settings.items()}
         shared, count, logs = (
-            {"probe": Tables.of(job.probe)} if job.probe else {},
+            {"probe": Tables(np.array(job.probe.tables))} if job.probe else {},
             len(own["mu"]),
             [np.zeros((2, len(own["mu"]), 0))],
         )
@@ -141,9 +142,7 @@ class Runner:
 
     def predict(self, state: State, x: Any) -> Array:
         "The outputs of the network in `state`."
-        n, size = len(keras.tree.flatten(x)[0]), 2048
-        blocks = (keras.tree.map_structure(lambda a, i=i: a[np.arange(i, i + size) % n], x) for i in range(0, n, size))
-        return np.concatenate([self.forward(state[:2], block) for block in blocks])[:n]
+        return in_blocks(lambda block: self.forward(state[:2], block), x)
 
 # %% ../nbs/04a_runs.ipynb #b7c8eb95
 def in_parallel(work: Callable[..., Any], jobs: Sequence[Any], tick: Callable[[int], object]) -> list[Any]:

@@ -67,7 +67,8 @@ def scorecard(
     z, known, y = z.astype(float), attribute.known if gap_rows is None else gap_rows, y if classify else y.astype(float)
     names = ["accuracy", "auc", "log_loss"] if classify else ["rmse", "r2"]
     card = {name: float(METRICS[name](y, z, None)) for name in names}
-    names = ["parity_gap", "equalized_odds_gap"] * classify + ["ks_gap"]
+    shared_label = classify and any(np.ptp(attribute.group[known & (y == c)]) for c in np.unique(y[known]))
+    names = ["parity_gap"] * classify + ["equalized_odds_gap"] * shared_label + ["ks_gap"]
     if attribute.coding.continuous:
         names = ["distance_correlation"]
         known = known if z.shape[1] == attribute.values.shape[1] == 1 else known & (known.cumsum() <= 4000)  # quadratic

@@ -17,6 +17,7 @@ import keras
 import numpy as np
 from jax import Array as Tensor
 
+from .batches import in_blocks
 from .inputs import Array
 
 # %% ../nbs/02f_training.ipynb #ba971ae3
@@ -67,10 +68,8 @@ def assign(model: keras.Model, state: State) -> keras.Model:
 
 
 def run_network(network: keras.Model, x: Array) -> Array:
-    "The outputs of `network`. Rows go in blocks of a few fixed sizes, so that few shapes are ever compiled."
-    size = 256 if len(x) <= 2048 else 8192
-    blocks = (np.pad(x[i : i + size], [(0, max(i + size - len(x), 0)), (0, 0)], "edge") for i in range(0, len(x), size))
-    return np.concatenate([network(block, training=False) for block in blocks])[: len(x)]
+    "The outputs of `network` for the rows `x`."
+    return in_blocks(lambda block: network(block, training=False), x)
 
 
 def training_steps(

@@ -30,7 +30,7 @@ def run():
         env = {key: value for key, value in os.environ.items() if key != "KERAS_BACKEND"} | variables
         env["PATH"] = f"{folder}{os.pathsep}{env['PATH']}"
         command = [sys.executable if program == "python" else folder / program, *map(str, args)]
-        result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+        result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=900)
         assert not check or result.returncode == 0, result.stdout + result.stderr
         return result
 

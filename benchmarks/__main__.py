@@ -1,0 +1,61 @@
+"""Run each case in a new process, one at a time, so that each pays for its own compilation."""
+
+import argparse
+import json
+import os
+import platform
+import resource
+import subprocess
+import sys
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.cases import GROUPS
+from fairgauss.reading import write_table
+
+PACKAGES = ["jax", "keras", "scikit-learn", "fairlearn", "oxonfair", "openTSNE"]
+
+
+def _machine() -> dict[str, object]:
+    import jax
+
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    cpu = next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.processor())
+    hardware = {"cpu": cpu, "cores": os.cpu_count(), "device": jax.devices()[0].device_kind}
+    return {"date": date.today(), **hardware, "python": platform.python_version()} | {p: version(p) for p in PACKAGES}
+
+
+def _measure(group: str, case: str, splits: Path | None) -> dict[str, object]:
+    env = {key: value for key, value in os.environ.items() if key != "JAX_COMPILATION_CACHE_DIR"}
+    command = [sys.executable, "-m", "benchmarks", group, "--case", case, *(["--splits", str(splits)] if splits else [])]
+    printed = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
+    print(group, case, printed.splitlines()[-1], file=sys.stderr)
+    return {"case": case, **json.loads(printed.splitlines()[-1])}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; by default all")
+    parser.add_argument("--splits", type=Path, help="MbF-PCA's Adult splits as .npz, which the group 'pca' needs")
+    parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
+    parser.add_argument("--case", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.case:
+        figures = GROUPS[args.groups[0]][args.case](*([args.splits] if args.groups == ["pca"] else []))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+        print(json.dumps({name: float(f"{value:.4g}") for name, value in (figures | {"peak_gib": peak}).items()}))
+        return
+    if set(args.groups) - set(GROUPS) or ("pca" in args.groups and not args.splits):
+        parser.error(f"the groups are {', '.join(GROUPS)}, and 'pca' needs --splits")
+    args.out.mkdir(parents=True, exist_ok=True)
+    for group in args.groups or [group for group in GROUPS if group != "pca" or args.splits]:
+        write_table(pd.DataFrame([_measure(group, case, args.splits) for case in GROUPS[group]]), args.out / f"{group}.csv")
+    write_table(pd.DataFrame([_machine()]), args.out / "machine.csv")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+"""Run one stage under Hydra, and write its tables."""
+
+import warnings
+from pathlib import Path
+
+import hydra
+from omegaconf import DictConfig
+
+from experiments import ablations, embeddings, estimators, fronts
+from fairgauss import FairGaussWarning
+from fairgauss.reading import write_table
+
+STAGES = {
+    **dict.fromkeys(["synthetic", "adult", "quadratic", "compas"], fronts.run),
+    "ablations": ablations.run,
+    "embeddings": embeddings.run,
+    "estimators": estimators.run,
+}
+
+
+@hydra.main(config_path="conf", config_name="config", version_base="1.3")
+def main(config: DictConfig) -> None:
+    warnings.simplefilter("ignore", FairGaussWarning)  # statuses and failures are recorded in the tables
+    (folder := Path(config.out)).mkdir(parents=True, exist_ok=True)
+    for name, table in STAGES[config.stage](config).items():
+        numbers = table.select_dtypes("float")
+        write_table(table.assign(**numbers.map(lambda x: float(f"{x:.4g}"))), folder / f"{name}.csv")
+
+
+if __name__ == "__main__":
+    main()
