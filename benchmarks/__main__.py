@@ -31,7 +31,15 @@ def _machine() -> dict[str, object]:
 
 def _measure(group: str, case: str, splits: Path | None) -> dict[str, object]:
     env = {key: value for key, value in os.environ.items() if key != "JAX_COMPILATION_CACHE_DIR"}
-    command = [sys.executable, "-m", "benchmarks", group, "--case", case, *(["--splits", str(splits)] if splits else [])]
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks",
+        group,
+        "--case",
+        case,
+        *(["--splits", str(splits)] if splits else []),
+    ]
     printed = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
     print(group, case, printed.splitlines()[-1], file=sys.stderr)
     return {"case": case, **json.loads(printed.splitlines()[-1])}
@@ -53,7 +61,9 @@ def main() -> None:
         parser.error(f"the groups are {', '.join(GROUPS)}, and 'pca' needs --splits")
     args.out.mkdir(parents=True, exist_ok=True)
     for group in args.groups or [group for group in GROUPS if group != "pca" or args.splits]:
-        write_table(pd.DataFrame([_measure(group, case, args.splits) for case in GROUPS[group]]), args.out / f"{group}.csv")
+        write_table(
+            pd.DataFrame([_measure(group, case, args.splits) for case in GROUPS[group]]), args.out / f"{group}.csv"
+        )
     write_table(pd.DataFrame([_machine()]), args.out / "machine.csv")
 
 

@@ -22,7 +22,8 @@ FIT = {"epochs": 25, "batch_size": 512, "verbose": 0}
 
 @contextmanager
 def timed() -> Iterator[Figures]:
-    figures, start = {}, time.perf_counter()
+    figures: Figures = {}
+    start = time.perf_counter()
     yield figures
     figures["seconds"] = time.perf_counter() - start
 
@@ -34,16 +35,23 @@ def penalty(name: str, n: int) -> Figures:
     rng = np.random.default_rng(0)
     z, q = rng.beta(1, 3, (n, 1)), rng.integers(0, 2, (n, 1))
     flow_q = fg.fit_attribute_probe(q)
-    loss = fg.CKALoss(flow_q=flow_q) if name == "cka" else fg.GaussianizedTotalCorrelationLoss(flow_z=fg.fit_probe(z), flow_q=flow_q)
+    loss = (
+        fg.CKALoss(flow_q=flow_q)
+        if name == "cka"
+        else fg.GaussianizedTotalCorrelationLoss(flow_z=fg.fit_probe(z), flow_q=flow_q)
+    )
     arguments, times = jax.device_put([np.float32(z), np.float32(q), np.ones(n, np.float32)]), list[float]()
     with timed() as figures:
-        step = jax.jit(jax.value_and_grad(loss.penalty)).lower(*arguments).compile()
+        step: Any = jax.jit(jax.value_and_grad(loss.penalty)).lower(*arguments).compile()
         jax.block_until_ready(step(*arguments))
     while sum(times) < 2 or len(times) < 5:
         with timed() as call:
             jax.block_until_ready(step(*arguments))
         times.append(call["seconds"])
-    return figures | {"call_ms": 1e3 * float(np.median(times)), "working_mib": step.memory_analysis().temp_size_in_bytes / 2**20}
+    return figures | {
+        "call_ms": 1e3 * float(np.median(times)),
+        "working_mib": step.memory_analysis().temp_size_in_bytes / 2**20,
+    }
 
 
 def _keras_fit(data: Any, loss: Any, mu: float, seed: int) -> None:
@@ -77,7 +85,15 @@ def sweep(compiled: bool) -> Figures:
         if compiled:
             options = {"loss": "binary_crossentropy", "optimizer": keras.optimizers.Adam(3e-3), **FIT}
             test = data.X_test, data.y_test, data.q_test
-            run(partial(network, True), data.X_train, data.y_train, q=data.q_train, weights=WEIGHTS, validation_data=test, **options)
+            run(
+                partial(network, True),
+                data.X_train,
+                data.y_train,
+                q=data.q_train,
+                weights=WEIGHTS,
+                validation_data=test,
+                **options,
+            )
         else:
             for seed, mu in np.ndindex(3, len(WEIGHTS)):
                 _keras_fit(data, cka, WEIGHTS[mu], seed)
@@ -109,16 +125,25 @@ def classifier(name: str) -> Figures:
 
     data, ours = fg.adult_split("ten"), fg.FairClassifier(random_state=0, verbose=False)
     X, y, q = data.X_train, data.y_train.astype(int), data.q_train
-    reduction = ExponentiatedGradient(HistGradientBoostingClassifier(random_state=0), DemographicParity(difference_bound=0.013))
+    reduction = ExponentiatedGradient(
+        HistGradientBoostingClassifier(random_state=0), DemographicParity(difference_bound=0.013)
+    )
     with timed() as figures:
-        model = _oxonfair(X, y, q) if name == "oxonfair" else (ours if name == "fairgauss" else reduction).fit(X, y, sensitive_features=q)
+        model = (
+            _oxonfair(X, y, q)
+            if name == "oxonfair"
+            else (ours if name == "fairgauss" else reduction).fit(X, y, sensitive_features=q)
+        )
     if name == "oxonfair":
         decided, scores = model(data.X_test)
     elif name == "fairgauss":
         decided, scores = ours.predict(data.X_test), ours.predict_proba(data.X_test)[:, 1]
     else:  # its score is the chance of a positive decision
         decided, scores = reduction.predict(data.X_test, random_state=0), reduction._pmf_predict(data.X_test)[:, 1]
-    gaps = {"parity_gap": fg.demographic_parity_difference(decided, data.q_test), "ks_gap": fg.ks_gap(scores, data.q_test)}
+    gaps = {
+        "parity_gap": fg.demographic_parity_difference(decided, data.q_test),
+        "ks_gap": fg.ks_gap(scores, data.q_test),
+    }
     return figures | {"accuracy": float(np.mean(decided == data.y_test))} | gaps
 
 
@@ -180,7 +205,9 @@ def pca(splits: Path, **bound: float) -> Figures:
             train, test = data[f"train_{i}"], data[f"test_{i}"]
             model = kind(2, verbose=False, **bound).fit(train[:, :-2], sensitive_features=train[:, -1])
             Y = model.transform(test[:, :-2])
-            results.append([Y.var(0).sum() / test[:, :-2].var(0).sum(), fg.group_mmd(Y, test[:, -1], model.bandwidth_) ** 2])
+            results.append(
+                [Y.var(0).sum() / test[:, :-2].var(0).sum(), fg.group_mmd(Y, test[:, -1], model.bandwidth_) ** 2]
+            )
     return figures | dict(zip(["variance", "mmd2"], np.mean(results, axis=0), strict=True))
 
 
@@ -191,7 +218,9 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     "sweep": {"sweep": partial(sweep, True), "loop": partial(sweep, False)},
     "classifier": {name: partial(classifier, name) for name in ("fairgauss", "fairlearn", "oxonfair")},
     "tsne": {
-        f"{name} {n}": partial(tsne, name, n) for n in (10_000, 48_842) for name in ("balanced", "plain", "openTSNE", "scikit-learn")
+        f"{name} {n}": partial(tsne, name, n)
+        for n in (10_000, 48_842)
+        for name in ("balanced", "plain", "openTSNE", "scikit-learn")
     },
     "scale": {f"{name} {rows}": partial(scale, name, rows) for name, n in SIZES.items() for rows in (n // 10, n)},
     "pca": {"FairPCA": partial(pca, delta=0.06), "PCA": partial(pca, relative_delta=2)},

@@ -29,7 +29,9 @@ def probes(config: DictConfig) -> Iterator[pd.DataFrame]:
         for name, flow in flows.items()
         if (penalty == "g_tc" and config.profile.variants) or name in ("task rows", "noise")
     }
-    runs = tasks.sweep(config, "adult", task._replace(test=whole.test), penalties=penalties, weights=[2, 10, 50]).results
+    runs = tasks.sweep(
+        config, "adult", task._replace(test=whole.test), penalties=penalties, weights=[2, 10, 50]
+    ).results
     runs[["penalty", "setting"]] = runs.penalty.str.split("/", expand=True)
     yield runs.assign(ablation="probe")
 
@@ -38,7 +40,9 @@ def joint_depth(config: DictConfig) -> Iterator[pd.DataFrame]:
     task = tasks.load("quadratic", config.profile.max_rows)
     _, y, q = task.train
     for depth in config.profile.depths:
-        runs = tasks.sweep(config, "quadratic", task, penalties={"g_tc_joint": fronts.joint("auto", depth)(y, q)}, weights=[50])
+        runs = tasks.sweep(
+            config, "quadratic", task, penalties={"g_tc_joint": fronts.joint("auto", depth)(y, q)}, weights=[50]
+        )
         yield runs.results.assign(ablation="joint depth", setting=depth)
 
 
@@ -55,7 +59,15 @@ def units(config: DictConfig) -> Iterator[pd.DataFrame]:
     penalties = [name for name in config.profile.penalties if name in ("g_tc", "cka")]
     for scale in config.profile.scales:
         train, test = ((X, scale * y, q) for X, y, q in task[:2])
-        runs = tasks.sweep(config, "synthetic", tasks.Task(train, test, False), scale, penalties=penalties, weights=[10], calibrate=True)
+        runs = tasks.sweep(
+            config,
+            "synthetic",
+            tasks.Task(train, test, False),
+            scale,
+            penalties=penalties,
+            weights=[10],
+            calibrate=True,
+        )
         yield runs.results.assign(ablation="units", setting=scale)
 
 
@@ -68,10 +80,16 @@ def refresh(config: DictConfig) -> Iterator[pd.DataFrame]:
                 model = fg.FairModelWrapper(tasks.network(True), mu=10, refresh_every=every)
             model.compile(options.pop("optimizer"), options.pop("loss"))
             model.fit(X, y, q=q, verbose=0, **options)
-            card = scorecard(y_test.astype(int), model.predict(X_test, batch_size=4096, verbose=0), fg.check_attribute(q_test), True)
+            card = scorecard(
+                y_test.astype(int), model.predict(X_test, batch_size=4096, verbose=0), fg.check_attribute(q_test), True
+            )
             keys = {"penalty": "g_tc", "mu": 10, "seed": seed, "ablation": "refresh", "setting": every or "never"}
             yield pd.DataFrame([keys | card])
 
 
 def run(config: DictConfig) -> dict[str, pd.DataFrame]:
-    return {"ablations": pd.concat(table for part in (probes, joint_depth, batch_size, units, refresh) for table in part(config))}
+    return {
+        "ablations": pd.concat(
+            table for part in (probes, joint_depth, batch_size, units, refresh) for table in part(config)
+        )
+    }

@@ -13,7 +13,9 @@ from fairgauss.inputs import Array
 from fairgauss.tables import describe_table
 
 
-def _adult_maps(table: pd.DataFrame, seed: int, paper: bool, options: dict[str, Any]) -> Iterator[tuple[str, Array, Any]]:
+def _adult_maps(
+    table: pd.DataFrame, seed: int, paper: bool, options: dict[str, Any]
+) -> Iterator[tuple[str, Array, Any]]:
     """Each method's name, map and model. Only the paper's experiment has sex among the features."""
     balanced = fg.FairTSNE(random_state=seed, **options).fit(table, sensitive_features="sex")
     yield "balanced", balanced.embedding_, balanced

@@ -13,7 +13,9 @@ from fairgauss.scores import scorecard
 
 def _compas(with_race: bool) -> tasks.Task:
     compas = fg.load_compas()
-    return tasks.split(compas.drop(columns=["two_year_recid"] + ["race"] * (not with_race)), compas.two_year_recid, compas.race)
+    return tasks.split(
+        compas.drop(columns=["two_year_recid"] + ["race"] * (not with_race)), compas.two_year_recid, compas.race
+    )
 
 
 def _row(task: tasks.Task, **settings: Any) -> dict[str, Any]:
@@ -27,7 +29,9 @@ def _row(task: tasks.Task, **settings: Any) -> dict[str, Any]:
     )
     row = {"status": str(c.status), "certified_gap": c.gap, "collapsed": c.collapsed}
     row |= scorecard(y_test, z, attribute, task.classify, judged)
-    row |= {f"baseline_{name}": value for name, value in scorecard(y_test, plain, attribute, task.classify, judged).items()}
+    row |= {
+        f"baseline_{name}": value for name, value in scorecard(y_test, plain, attribute, task.classify, judged).items()
+    }
     if not task.classify and not attribute.coding.continuous:
         repaired = tasks.barycentre_repair(plain[:, 0], q_test, plain_train[:, 0], q)
         row["barycentre_r2"] = scorecard(y_test, repaired[:, None], attribute, False)["r2"]
@@ -51,7 +55,8 @@ def run(config: DictConfig) -> dict[str, pd.DataFrame]:
             "Quadratic": (tasks.load("quadratic"), {}),
         }
     rows = [
-        {"case": name, "seed": seed} | _row(tasks.cut_down(task, profile.max_rows), random_state=seed, max_iter=profile.max_iter, **settings)
+        {"case": name, "seed": seed}
+        | _row(tasks.cut_down(task, profile.max_rows), random_state=seed, max_iter=profile.max_iter, **settings)
         for name, (task, settings) in cases.items()
         for seed in range(profile.claim_seeds if "confidence" in settings else profile.seeds)
     ]

@@ -39,7 +39,10 @@ def tune_sigma(config: DictConfig, task: tasks.Task) -> float:
 
 def _joined(first: Sweep, second: Sweep) -> Sweep:
     """Two sweeps with the same seeds, and so the same warm-ups and batches, as one."""
-    tables = {name: pd.concat([getattr(first, name), getattr(second, name)], ignore_index=True) for name in ("results", "history")}
+    tables = {
+        name: pd.concat([getattr(first, name), getattr(second, name)], ignore_index=True)
+        for name in ("results", "history")
+    }
     return replace(first, **tables, predictions=np.r_[first.predictions, second.predictions])
 
 
@@ -73,9 +76,13 @@ def run(config: DictConfig) -> dict[str, pd.DataFrame]:
     sigma = tune_sigma(config, task)
     raw = tasks.sweep(config, stage, task, penalties=names, weights=profile.weights, seeds=profile.claim_seeds)
     if profile.variants:
-        variants = {"cka_debiased": fg.CKALoss(debiased=True)} | ({} if sigma == 1 else {"cka_tuned": fg.CKALoss(sigma)})
+        variants = {"cka_debiased": fg.CKALoss(debiased=True)} | (
+            {} if sigma == 1 else {"cka_tuned": fg.CKALoss(sigma)}
+        )
         weights = config.tasks[stage].near
-        raw = _joined(raw, tasks.sweep(config, stage, task, penalties=variants, weights=weights, seeds=profile.claim_seeds))
+        raw = _joined(
+            raw, tasks.sweep(config, stage, task, penalties=variants, weights=weights, seeds=profile.claim_seeds)
+        )
     calibrated = tasks.sweep(config, stage, task, penalties=names, weights=profile.calibrated_weights, calibrate=True)
     tables = [_table(stage, raw, "raw"), _table(stage, calibrated, "calibrated")]
     if stage == "quadratic" and profile.variants:

@@ -25,8 +25,9 @@ _PLAIN = {
     "inputs": "FairGaussWarning",
     "intervals": "bootstrap_interval",
     "loading": "load",
-    "metrics": "demographic_parity_difference equal_opportunity_difference equalized_odds_difference group_table ks_gap",
-    "plots": "plot_embeddings plot_frontier plot_fronts plot_scores",
+    "metrics": "demographic_parity_difference equal_opportunity_difference equalized_odds_difference "
+    "group_table ks_gap",
+    "plots": "plot_embeddings plot_frontier plot_fronts plot_penalties plot_scores",
     "reading": "read_table",
     "report": "render_report",
 }

@@ -22,7 +22,7 @@ def nearest(points: Array, queries: Array, k: int) -> tuple[Array, Array]:
     n, d = points.shape
     if n <= EXACT_NEIGHBOURS:
         return faiss.knn(queries, points, k)
-    index = faiss.index_factory(d, f"IVF{int(2 * n**0.5)},Flat")
+    index = faiss.IndexIVFFlat(faiss.IndexFlatL2(d), d, int(2 * n**0.5))
     index.cp.max_points_per_centroid = 40
     index.train(points)
     index.add(points)

@@ -119,7 +119,7 @@ def _audit(code: Array, X: Array, attribute: Attribute, rows: Array, bandwidths:
 
 # %% ../nbs/03i_autoencoder.ipynb #cca3db09
 class FairAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEstimator):
-    "An autoencoder whose code meets a bound on the MMD. Fitted: `encoder_`, `decoder_`, `search_`, `bandwidth_`, `audit_`."
+    "An autoencoder under a bound on the MMD. Fitted: `encoder_`, `decoder_`, `search_`, `bandwidth_`, `audit_`."
 
     def __init__(
         self,

@@ -44,7 +44,8 @@ class FairEstimator(BaseEstimator):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         "Store the constructor's arguments unchanged, as scikit-learn requires."
-        vars(self).update({name: arguments[name] for name in self._get_param_names()})
+        for name in self._get_param_names():
+            setattr(self, name, arguments[name])
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         if (

@@ -42,7 +42,7 @@ def _checked(value: Any, name: str, found: dict[str, Any]) -> Any:
     "`value` with each array in it checked, and noted in `found` under its name."
     if isinstance(value, dict):
         return {key: _checked(part, f"{name}[{key!r}]", found) for key, part in value.items()}
-    if isinstance(value, list | tuple) and value and getattr(value[0], "ndim", 0):
+    if isinstance(value, list | tuple) and value and hasattr(value[0], "shape") and value[0].shape:
         return type(value)(_checked(part, f"{name}[{i}]", found) for i, part in enumerate(value))
     found[name], dtype = value, getattr(value, "dtype", None)
     whole = isinstance(dtype, np.dtype) and dtype.kind in "iu"

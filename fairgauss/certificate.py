@@ -127,7 +127,10 @@ class Certificate:
     def verdict(self) -> str:
         "The status, in words."
         low, high = self.interval
-        evidence = f"On {self.n_rows:,} held-out rows the gap is {self.gap:.3f}, with a {100 * self.confidence:g}% interval of {low:.3f} to {high:.3f}."
+        evidence = (
+            f"On {self.n_rows:,} held-out rows the gap is {self.gap:.3f}, with "
+            f"a {100 * self.confidence:g}% interval of {low:.3f} to {high:.3f}."
+        )
         more = (
             f" If the gap stays where it is, about {self.rows_to_decide:,} held-out rows would decide it."
             if self.rows_to_decide

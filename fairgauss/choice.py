@@ -155,7 +155,13 @@ def choose(
     _, low, high = interval(least := min(useful, key=lambda candidate: candidate.gap))
     if low <= bound:
         chosen = best([c for c in useful if c.gap <= least.gap + (high - least.gap) / 4])
-        note = f"No useful model came under {max(aim, 0):.3g} on the validation rows, which are too few to resolve such a gap. The one kept has {chosen.gap:.3g} there."
+        note = (
+            f"No useful model came under {max(aim, 0):.3g} on the validation rows, which "
+            f"are too few to resolve such a gap. The one kept has {chosen.gap:.3g} there."
+        )
         return chosen, False, None if chosen.gap <= bound and high - least.gap < bound else note
-    note = f"Only a near-constant model meets the bound: the fairest useful one has a gap of {least.gap:.3g}. The model has collapsed; loosen the bound, or check whether the attribute determines the target."
+    note = (
+        f"Only a near-constant model meets the bound: the fairest useful one has a gap of {least.gap:.3g}. "
+        "The model has collapsed; loosen the bound, or check whether the attribute determines the target."
+    )
     return best([constant, *(c for c in candidates if c.gap <= aim)]), True, note

@@ -79,9 +79,8 @@ def make_parser() -> argparse.ArgumentParser:
     for name, (summary, options) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         for option in options.split() + ["--decimal", "--date-order"] * ("file" in options):
-            command.add_argument(
-                option.rstrip("*"), **_OPTIONS[option.rstrip("*")], **({"required": True} if "*" in option else {})
-            )
+            required: dict[str, Any] = {"required": True} if "*" in option else {}
+            command.add_argument(option.rstrip("*"), **_OPTIONS[option.rstrip("*")], **required)
     return parser
 
 # %% ../nbs/tools/cli.ipynb #25c7f399

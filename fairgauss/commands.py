@@ -43,7 +43,8 @@ def _read(args: Namespace, names: list[Any], as_text: Collection[str] = ()) -> p
 def _complete(column: pd.Series) -> pd.Series:
     if (missing := column.isna()).any():
         raise ValueError(
-            f"Column {column.name!r} is empty in {missing.sum()} rows, first in data row {missing.argmax() + 1}. Fill in or remove those rows."
+            f"Column {column.name!r} is empty in {missing.sum()} rows, first "
+            f"in data row {missing.argmax() + 1}. Fill in or remove those rows."
         )
     return column
 

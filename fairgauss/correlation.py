@@ -68,7 +68,7 @@ def _column_sums(x: Array, y: Array, w: Array) -> _Sums:
 def _group_sums(x: Array, group: Array, w: Array) -> _Sums:
     a, b = _mean_distances(x, w), 1 - np.bincount(group, w)[group]
     within = sum(w[group == g] @ _mean_distances(x[group == g], w[group == g]) for g in np.unique(group))
-    return a, b, w @ a - within, 2 * w @ x**2, w @ b
+    return a, b, w @ a - within, 2 * w @ x**2, float(w @ b)
 
 
 def _pairwise_sums(x: Array, y: Array, group: Array, w: Array) -> _Sums:

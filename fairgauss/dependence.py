@@ -63,7 +63,7 @@ def _read_q(loss: "DependenceLoss", q: Any, z_width: int) -> tuple[Any, Coding]:
     "`q` as a matrix of numbers, and the coding behind them."
     coding = loss.coding_for(z_width)
     if isinstance(q, jax.core.Tracer):
-        q = as_columns(q, "q", coding and len(coding.names))
+        q = as_columns(q, "q", len(coding.names) if coding else None)
         return q, coding or Coding.numeric(q.shape[1])
     attribute = read_attribute(q) if coding is None else encode_attribute(q, coding)
     if not attribute.known.any() and coding is None:
@@ -125,7 +125,7 @@ class DependenceLoss(keras.losses.Loss):
     def with_probes(self, **probes: Any) -> Self:
         "A copy with other probes."
         other = object.__new__(type(self))
-        vars(other).update(vars(self), **probes, _compiled={})
+        other.__dict__ = {**self.__dict__, **probes, "_compiled": {}}
         return other
 
     @property

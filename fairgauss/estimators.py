@@ -113,8 +113,8 @@ class _Task:
 # %% ../nbs/04f_estimators.ipynb #14d73437
 def _search(
     model: "_FairModel", task: _Task, attribute: Attribute, validation: Array, n_certificate: int, bar: Any
-) -> tuple[Candidate, Candidate, bool]:
-    "The baseline, the chosen candidate, and whether it has collapsed."
+) -> tuple[Candidate, Candidate, bool, list[str]]:
+    "The baseline, the chosen candidate, whether it has collapsed, and any warnings."
     constraint, strengths = model.constraint_, L2_STRENGTHS if model.model is None else (0.0,)
     criterion = constraint if constraint in CRITERIA else "demographic_parity"
     check_labels(criterion, task.y, task.width)
@@ -159,11 +159,11 @@ def _search(
             {"mu": c.mu, "gap": c.gap, "chosen": c is chosen} | scorecard(y, c.z, attribute_v, task.classify, judged)
             for c in found
         ]
-    model.frontier_, model.mu_, model.notes_ = pd.DataFrame(cards), chosen.mu, [note] if note else []
-    return baseline, chosen, collapsed
+    model.frontier_, model.mu_ = pd.DataFrame(cards), chosen.mu
+    return baseline, chosen, collapsed, [note] if note else []
 
 # %% ../nbs/04f_estimators.ipynb #a420968b
-def _certify(model: "_FairModel", task: _Task, attribute: Attribute, collapsed: bool) -> Certificate:
+def _certify(model: "_FairModel", task: _Task, attribute: Attribute, collapsed: bool, notes: list[str]) -> Certificate:
     rows = model.certificate_rows_
     y, attribute, name = task.y[rows], attribute[rows], "accuracy" if task.classify else "r2"
     z, plain = (run_network(network, task.X[rows]) for network in (model.model_, model.baseline_model_))
@@ -172,7 +172,7 @@ def _certify(model: "_FairModel", task: _Task, attribute: Attribute, collapsed: 
         judged = judged_rows(attribute)
         card, plain_card = (scorecard(y, each, attribute, task.classify, judged) for each in (z, plain))
         plain_gap = measure_gap(model.constraint_, y[judged], plain[judged], attribute[judged])
-    notes = vars(model).pop("notes_")
+
     constant = METRICS[name](y, np.tile(task.constant, (len(y), 1)), None)
     if not collapsed and card[name] - constant < (plain_card[name] - constant) / 20:
         collapsed = True
@@ -212,7 +212,8 @@ def _deal(model: "_FairModel", y: Array, attribute: Attribute, classify: bool, s
         groups = attribute.coding.continuous or len(np.unique(attribute.group[known])) > 1
         if len(known) < 5 or not groups or (classify and len(np.unique(y[rows])) < 2):
             raise ValueError(
-                f"{len(y)} rows are too few: training, validation and certificate rows each need two groups and two labels."
+                f"{len(y)} rows are too few: training, validation and "
+                "certificate rows each need two groups and two labels."
             )
     return parts
 
@@ -257,9 +258,11 @@ class _FairModel(FairEstimator):
                 self, y, attribute, isinstance(self, ClassifierMixin), seed
             )
             task = _Task(self, X, y, train, seed)
-            baseline, chosen, collapsed = _search(self, task, attribute, validation, len(self.certificate_rows_), bar)
+            baseline, chosen, collapsed, notes = _search(
+                self, task, attribute, validation, len(self.certificate_rows_), bar
+            )
         self.baseline_model_, self.model_ = task.finished(baseline.state), task.finished(chosen.state)
-        self.certificate_ = _certify(self, task, attribute, collapsed)
+        self.certificate_ = _certify(self, task, attribute, collapsed, notes)
         return self
 
     def _outputs(self, X: Any) -> Array:
@@ -268,12 +271,12 @@ class _FairModel(FairEstimator):
 
 # %% ../nbs/04f_estimators.ipynb #1295cde1
 class FairClassifier(ClassifierMixin, _FairModel):
-    "A classifier within a fairness bound. Fitted: `certificate_`, `frontier_`, `model_`, `baseline_model_`, `classes_`."
+    "A classifier within a bound. Fitted: `certificate_`, `frontier_`, `model_`, `baseline_model_`, `classes_`."
 
     def __init__(
         self,
         bound: float = 0.02,  # The largest gap allowed: the highest group's rate less the lowest's
-        constraint: str = "demographic_parity",  # Or "equalized_odds", "equal_opportunity", "score_parity", "distance_correlation"
+        constraint: str = "demographic_parity",  # Or another key of `CONSTRAINTS`, such as "equalized_odds"
         penalty: Any = "g_tc",  # A penalty or its name
         random_state: Any = None,
         *,
@@ -296,7 +299,8 @@ class FairClassifier(ClassifierMixin, _FairModel):
         self.classes_, codes = np.unique(y, return_inverse=True)
         if not 2 <= len(self.classes_) <= 100:
             raise ValueError(
-                f"y has {len(self.classes_)} class(es), and a classifier takes from 2 to 100; one class is nothing to learn."
+                f"y has {len(self.classes_)} class(es), and a classifier "
+                "takes from 2 to 100; one class is nothing to learn."
             )
         return codes
 

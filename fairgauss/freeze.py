@@ -105,7 +105,8 @@ def greedy_start(data: Array, num_blocks: int, num_components: int, rng: np.rand
     if (coarse := (scale < 1e-5 * abs(loc)) | (scale < 1e-30) | (abs(data).max(axis=0) > 1e30)).any():
         j = int(coarse.argmax())
         raise ValueError(
-            f"Column {j} varies by {scale[j]:.3g} around {loc[j]:.6g}, which float32 cannot resolve. Centre and rescale it."
+            f"Column {j} varies by {scale[j]:.3g} around {loc[j]:.6g}, "
+            "which float32 cannot resolve. Centre and rescale it."
         )
     x, blocks, d = (data - loc) / scale, [], data.shape[1]
     with threadpool_limits(1):  # threads only slow down arrays this small
@@ -133,7 +134,7 @@ def _epoch(params: FlowParams, state: Any, batches: Tensor, lr: float) -> tuple[
     def step(carry: Any, batch: Tensor) -> tuple[Any, Tensor]:
         blocks, state = carry
         loss, gradient = jax.value_and_grad(nll)(blocks, batch)
-        (vectors, mixtures), state = _optimiser(lr).update(gradient, state)  # type: ignore[misc]
+        (vectors, mixtures), state = _optimiser(lr).update(gradient, state)
         mixtures = mixtures._replace(means=mixtures.means * jnp.exp(blocks[1].log_scales))
         return (optax.apply_updates(blocks, (vectors, mixtures)), state), loss
 
@@ -160,7 +161,7 @@ def fit_and_freeze(
     epochs: int = 10,  # At most this many; 0 keeps the greedy start
     batch_size: int = 256,
     lr: float = 1e-3,
-    validation_split: float = 0.1,  # Share of the rows, drawn at random, that decides when to stop; 0 uses the training rows
+    validation_split: float = 0.1,  # Random share of the rows that decides when to stop; 0 uses the training rows
     patience: int = 3,  # Epochs without a gain before stopping
     seed: int = 0,
     verbose: int = 0,  # 1 shows a progress bar

@@ -32,7 +32,8 @@ def _bracket(runs: pd.DataFrame, gap: str, score: str, level: float) -> tuple[li
     front = pareto_front(runs, gap, score)
     if not (i := int((front[gap] <= level).sum())):
         raise ValueError(
-            f"{runs.penalty.iloc[0]} does not reach {gap} = {level}: with seed {runs.seed.iloc[0]} its least is {runs[gap].min():.3g}."
+            f"{runs.penalty.iloc[0]} does not reach {gap} = {level}: with "
+            f"seed {runs.seed.iloc[0]} its least is {runs[gap].min():.3g}."
         )
     if i == len(front):
         return [front.index[-1]], np.ones(1), 0.0

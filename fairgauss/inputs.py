@@ -28,7 +28,7 @@ def as_array(
     "`values` as a finite numeric array with at least one row."
     if hasattr(values, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray() instead.")
-    if np.iscomplexobj(getattr(values, "values", None) if isinstance(values, pd.DataFrame) else values):
+    if getattr(getattr(values, "dtype", None), "kind", None) == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
     try:
         if isinstance(values, pd.DataFrame | pd.Series):

@@ -85,7 +85,7 @@ def rate_counts(
     decision, label, classes = _decisions(y_pred, threshold, None if parity else y_true)
     k = len(classes)
     counts = np.zeros((1 if parity else k, k, len(attribute.coding.groups)))
-    np.add.at(counts, (0 if parity else label, decision, attribute.group), w)
+    np.add.at(counts, (label * (not parity), decision, attribute.group), w)
     counts = counts[:, :, counts.any(axis=(0, 1))]
     totals = np.broadcast_to(counts.sum(axis=1, keepdims=True), counts.shape)
     wanted = np.eye(k, dtype=bool) if criterion == "equal_opportunity" else np.ones(counts.shape[:2], bool)

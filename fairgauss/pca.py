@@ -36,7 +36,7 @@ from .kernels import as_bandwidths, kernel_means
 
 # %% ../nbs/03h_pca.ipynb #79b76f49
 def _penalty(group: Array, n_components: int, bandwidths: list[float]) -> Callable[[Tensor], Tensor]:
-    V = group_contrasts(group)
+    V = jnp.asarray(group_contrasts(group))
     if len(group) <= 2000:
         return lambda Y: mean_over_pairs(kernel_means(Y, V, bandwidths))
     normal = norm.ppf(qmc.Sobol(n_components, seed=0).random(128)).T
@@ -48,8 +48,8 @@ def _penalty(group: Array, n_components: int, bandwidths: list[float]) -> Callab
 
     return by_features
 
-# %% ../nbs/03h_pca.ipynb #fbec3782
-def _fair_basis(model: "FairPCA", X: Array, attribute: Attribute, covariance: Array, plain: Array) -> Array:
+# %% ../nbs/03h_pca.ipynb #3e251736
+def _fair_basis(model: Any, X: Array, attribute: Attribute, covariance: Array, plain: Array) -> Array:
     "The basis that meets the model's bound, for centred rows `X`."
     search, bandwidths = model.search or LogSearch(beta=0.3, closeness=0.95), model.bandwidth_.tolist()
     scale = np.trace(covariance) ** 0.5
@@ -81,7 +81,7 @@ def _fair_basis(model: "FairPCA", X: Array, attribute: Attribute, covariance: Ar
 
 # %% ../nbs/03h_pca.ipynb #4a4cc643
 class FairPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEstimator):
-    "PCA under a bound on the MMD between groups. Fitted: `components_`, `explained_variance_ratio_`, `search_`, `bandwidth_`."
+    "PCA under a bound on the MMD. Fitted: `components_`, `explained_variance_ratio_`, `search_`, `bandwidth_`."
 
     _dtype = np.float64
 

@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['MAX_BYTES', 'tidy_text', 'read_table', 'write_table']
 
-# %% ../nbs/tools/reading.ipynb #a9c69fb6
+# %% ../nbs/tools/reading.ipynb #e3961f6a
 import csv
 import io
 import statistics
+import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 
-import charset_normalizer
 import clevercsv
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from .files import PathLike, atomic_path
 
@@ -35,9 +36,9 @@ def _header(rows: list[tuple[int, list[str]]]) -> tuple[int, list[str]]:
 
 def _cells(path: Path) -> pd.DataFrame:
     "The table as stripped text, indexed by line number."
-    if (decoded := charset_normalizer.from_path(path).best()) is None:
-        raise ValueError(f"{path} is not a text file. Save it as CSV or Parquet.")
-    text = str(decoded)
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise ValueError(f"{path} is not a text file: it has null bytes. Save it as CSV or Parquet.")
     dialect = clevercsv.Sniffer().sniff("\n".join(text[:200_000].splitlines()[:100]), delimiters=list(",;\t|"))
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=(dialect and dialect.delimiter) or ",", skipinitialspace=True
@@ -57,6 +58,10 @@ def _cells(path: Path) -> pd.DataFrame:
             raise ValueError(
                 f"{path}, line {line}: {len(row)} cells, but the header on line {start} has {len(header)}."
             )
+    if len(body) > 1 and {"total", "totals", "grand total"} & (
+        {cell.strip(" :").casefold() for cell in row} - {cell.strip(" :").casefold() for cell in rows[-2][1]}
+    ):
+        raise ValueError(f"{path}, line {line}: the last row looks like a total, not a record. Remove it.")
     frame = (
         pd.DataFrame(list(body.values()), list(body), dtype=str)
         .reindex(columns=range(len(header)))
@@ -78,7 +83,7 @@ _NUMBER = {
 
 def _bare(values: pd.Series) -> pd.Series:
     "Without currency signs, and with plain spaces and minus signs."
-    values = values.str.replace("[\u00a0\u202f]", " ", regex=True).str.replace("\u2212", "-")
+    values = values.str.normalize("NFKC").str.replace("\u2212", "-")
     return values.str.replace(r"\s*[$€£]\s*", "", regex=True).str.replace(r"^\((.*)\)$", r"-\1", regex=True)
 
 
@@ -98,7 +103,8 @@ def _numbers(values: pd.Series, decimal: str | None) -> pd.Series | None:
     if not fits[mark].all():
         line = (~fits[mark]).idxmax()
         raise ValueError(
-            f"Column {values.name!r} holds numbers, but line {line} has {values[line]!r}. Mend it, or leave the cell empty."
+            f"Column {values.name!r} holds numbers, but line {line} "
+            f"has {values[line]!r}. Mend it, or leave the cell empty."
         )
     if decimal is None and fits["."].all() and fits[","].all() and (unclear := bare.str.contains(",")).any():
         line = unclear.idxmax()
@@ -118,8 +124,11 @@ def _decimal_mark(columns: list[pd.Series]) -> str | None:
     proven = {marks[0] for marks in fits if len(marks) == 1}
     return proven.pop() if len(proven) == 1 else None
 
-# %% ../nbs/tools/reading.ipynb #e9798785
-_DATE = r"(?i)\d{1,4}([-/.])\d{1,2}[-/.]\d{1,4}\b.*|\d{4}-\d\d-\d\dT.*|\d{1,2}[- ][a-z]{3,9}[- ,]+\d{2,4}\b.*|[a-z]{3,9}\.? \d{1,2},? \d{4}\b.*"
+# %% ../nbs/tools/reading.ipynb #03ac00dc
+_DATE = (
+    r"(?i)\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b.*|\d{4}-\d\d-\d\dT.*"  # in figures
+    r"|\d{1,2}[- ][a-z]{3,9}[- ,]+\d{2,4}\b.*|[a-z]{3,9}\.? \d{1,2},? \d{4}\b.*"  # with the month's name
+)
 
 
 def _dates(values: pd.Series, date_order: str | None) -> pd.Series | None:
@@ -132,7 +141,8 @@ def _dates(values: pd.Series, date_order: str | None) -> pd.Series | None:
     if len(orders) == 2 and (unclear := parts[0] != parts[1]).any():
         line = unclear.idxmax()
         raise ValueError(
-            f"Column {values.name!r}, line {line}: {values[line]!r} is ambiguous. Pass --date-order dmy or --date-order mdy."
+            f"Column {values.name!r}, line {line}: {values[line]!r} "
+            "is ambiguous. Pass --date-order dmy or --date-order mdy."
         )
     options = {"format": "mixed", "errors": "coerce", "utc": True}
     dates = pd.to_datetime(values, **options)
@@ -147,7 +157,9 @@ def tidy_text(column: pd.Series) -> pd.Series:
     counts = column.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     return column.map(
         {
-            value: spelling.setdefault(" ".join(value.split()).casefold(), " ".join(value.split()))
+            value: spelling.setdefault(
+                " ".join(unicodedata.normalize("NFKC", value).split()).casefold(), " ".join(value.split())
+            )
             for value in counts.index
         }
     )
@@ -171,10 +183,8 @@ def read_table(
     text = [name for name in frame if pd.api.types.infer_dtype(frame[name].astype(object)) == "string"]
     distinct = {name: frame[name].dropna().astype(str).drop_duplicates() for name in text}
     distinct = {name: values[~values.str.strip().str.casefold().isin(_MISSING)] for name, values in distinct.items()}
-    decimal, kept = (
-        decimal or _decimal_mark([values for values in distinct.values() if len(values)]),
-        {name.casefold() for name in as_text},
-    )
+    decimal = decimal or _decimal_mark([values for values in distinct.values() if len(values)])
+    kept = {name.casefold() for name in as_text}
     for name, values in distinct.items():
         typed = None
         if len(values) and not parquet and name.casefold() not in kept:

@@ -60,13 +60,15 @@ _PAGE = """<!doctype html>
 bound of {{ c.bound }}. Here, the <i>gap</i> is {{ meaning }}; 0 means no difference at all.
 {% if c.constraint != "distance_correlation" %}A gap of 0.01 is one percentage point.{% endif %}</p>
 <section class="verdict {{ c.status }}"><h2>{{ headline }}</h2><p>{{ c.verdict }}</p>
-<p>Without the bound, the gap on the same rows is {{ "%.3f"|format(c.baseline_gap) }}. With it, {{ score }} goes from
+<p>Without the bound, the gap on the same rows is {{ "%.3f"|format(c.baseline_gap) }}.
+With it, {{ score }} goes from
 {{ "%.3f"|format(c.baseline_metrics[c.score_name]) }} to {{ "%.3f"|format(c.metrics[c.score_name]) }}.
 These rows were used neither to train the model nor to choose it.</p>
 {% for note in c.notes %}<p><b>Warning.</b> {{ note }}</p>{% endfor %}</section>
 <h2>Before and after</h2>{{ table(comparison) }}
-<p>Accuracy, AUC and R² are better when higher; gaps are better when lower. The parity gap compares how often groups get
-a decision, the equalized-odds gap their error rates, and the KS gap their scores at every threshold.</p>
+<p>Accuracy, AUC and R² are better when higher; the rest are better when lower.
+{% if c.score_name == "accuracy" %}The parity gap compares how often groups get a decision, and the equalized-odds
+gap their error rates.{% endif %} The KS gap compares groups' scores at every threshold.</p>
 <h2>The trade-off</h2>
 <figure><img alt="Each model's gap against its {{ score }}" src="data:image/png;base64,{{ frontier }}">
 <figcaption>Each point is a model that was tried; fairer ones lie to the left. These figures come from the rows that
@@ -145,7 +147,7 @@ def render_report(model: Any, X: Any, y: Any, *, sensitive_features: Any) -> str
     (outputs, attribute), labels = held_out(model, X, sensitive_features), np.ravel(y)[model.certificate_rows_]
     with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # the fit has given them
         groups = {f"{name} model": _groups(model, z, labels, attribute) for name, z in outputs.items()}
-    classes = getattr(model, "classes_", ())
+    classes = list(getattr(model, "classes_", ()))
     return (
         jinja2.Environment(autoescape=True)
         .from_string(_PAGE)

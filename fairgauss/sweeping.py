@@ -57,7 +57,7 @@ def _scored(loss: Any, rows: Rows, outputs: Array) -> tuple[Array, Array, Attrib
         y = y.argmax(axis=1) if y.size > len(y) else y.ravel().astype(int)
     if classify and getattr(loss, "from_logits", False) | getattr(loss, "_fn_kwargs", {}).get("from_logits", False):
         outputs = expit(outputs) if outputs.shape[-1] == 1 else softmax(outputs, axis=-1)
-    attribute, finite = check_attribute(rows.q), np.isfinite(outputs).all(axis=(1, 2))
+    attribute, finite = check_attribute(rows.q), np.array([np.isfinite(z).all() for z in outputs])
     if not finite.all():
         warn(f"{(~finite).sum()} of {len(finite)} runs diverged, and have no metrics. Try a smaller learning rate.")
     return (
@@ -126,7 +126,7 @@ class _Plan:
             given = (
                 given
                 if isinstance(given, DependenceLoss)
-                else as_penalty(given(z, sample.q.reset_index(drop=True)), name)
+                else as_penalty(given(z, pd.DataFrame(sample.q).reset_index(drop=True)), name)
             )
             if given not in self.ready:
                 self.ready[given] = _ready(given, self.attribute, self.rows.q, self.width)
@@ -206,12 +206,16 @@ def sweep(
     history = keys.loc[keys.index.repeat(epochs - warmup), ["penalty", "mu", "seed"]].reset_index(drop=True)
     history["epoch"] = np.tile(range(warmup, epochs), len(keys))
     history[["task_loss", "fairness_penalty"]] = np.concatenate([logs.T for _, logs in runs])
-    *scored_rows, cards = _scored(loss, scored, np.stack([plan.runner.predict(state, scored.x) for state, _ in runs]))
+    z, y, attribute, cards = _scored(
+        loss, scored, np.stack([plan.runner.predict(state, scored.x) for state, _ in runs])
+    )
     first = rows.take([0]).x
     return Sweep(
         keys.join(pd.DataFrame(cards)),
         history,
-        *scored_rows,
+        z,
+        y,
+        attribute,
         [s for s, _ in runs],
         lambda: fresh_network(model, first, 0),
     )

@@ -147,7 +147,8 @@ class TableCoding:
             position = pd.Index(column.levels).get_indexer(levels)[codes]
             if (unseen := position < 0).any():
                 warn(
-                    f"{unseen.sum()} rows of {column.name!r} have levels not seen in training, such as {values[unseen].iloc[0]!r}; they count as none of the known levels."
+                    f"{unseen.sum()} rows of {column.name!r} have levels not seen in training, "
+                    f"such as {values[unseen].iloc[0]!r}; they count as none of the known levels."
                 )
             return [position[:, None] == np.arange(len(column.levels))]
         numbers = _numbers(values, column.kind)

@@ -76,7 +76,8 @@ def _draw(model: "FairTSNE", X: Array, group: Array | None) -> tuple[Objective, 
     )
     if exact and len(X) > MAX_EXACT_ROWS:
         raise ValueError(
-            f"Exact gradients take at most {MAX_EXACT_ROWS:,} rows, not {len(X):,}. Use n_components=2 with gradient='grid'."
+            f"Exact gradients take at most {MAX_EXACT_ROWS:,} rows, "
+            f"not {len(X):,}. Use n_components=2 with gradient='grid'."
         )
     if not exact and model.n_components != 2:
         raise ValueError("gradient='grid' needs n_components=2.")
@@ -115,9 +116,11 @@ def _constrain(model: "FairTSNE", objective: Objective, Y: Array, noise: Any, at
 
 # %% ../nbs/03f_tsne.ipynb #4ed88678
 class FairTSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEstimator):
-    "t-SNE that hides a sensitive attribute. Fitted: `embedding_`, `search_`, `bandwidth_`, `mmd_floor_`, `kl_divergence_`."
+    "t-SNE that hides an attribute. Fitted: `embedding_`, `search_`, `bandwidth_`, `mmd_floor_`, `kl_divergence_`."
 
     _dtype = np.float64
+    _vanilla: Any
+    _features: Any
 
     def __init__(
         self,

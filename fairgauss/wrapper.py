@@ -130,7 +130,8 @@ class PenalisedModel(keras.Model):
     def fairness_loss(self, penalty: str | DependenceLoss) -> None:
         self._penalty = as_penalty(penalty, "fairness_loss")
         # A penalty is a constant of the compiled steps. JAX caches those by function, so it needs new ones.
-        self.train_step, self.test_step = partial(type(self).train_step, self), partial(type(self).test_step, self)
+        for step in ("train_step", "test_step"):
+            setattr(self, step, partial(getattr(type(self), step), self))
         self.train_function = self.test_function = None
 
     def call(self, x: Any, training: bool | None = None) -> Any:

@@ -10,7 +10,13 @@ import fairgauss as fg
 from fairgauss.cli import main
 
 rng = np.random.default_rng(0)
-TABLE = pd.DataFrame({"sex": rng.choice(["Male", "Female"], 600), "skill": rng.normal(size=600).round(2), "town": rng.choice(["Zürich", "=cmd()", "<b>Ely</b>"], 600)})
+TABLE = pd.DataFrame(
+    {
+        "sex": rng.choice(["Male", "Female"], 600),
+        "skill": rng.normal(size=600).round(2),
+        "town": rng.choice(["Zürich", "=cmd()", "<b>Ely</b>"], 600),
+    }
+)
 TABLE["score"] = (1 / (1 + np.exp(-TABLE.skill - (TABLE.sex == "Male")))).round(3)
 TABLE["hired"] = np.where(TABLE.score > rng.random(600), "yes", "no")
 CLEAN = TABLE.to_csv(index=False, lineterminator="\n")
@@ -19,6 +25,7 @@ SAVED = {
     "semicolons and decimal commas": TABLE.to_csv(index=False, sep=";", decimal=",").encode(),
     "tabs in UTF-16": TABLE.to_csv(index=False, sep="\t").encode("utf-16"),
     "byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "Windows-1252": CLEAN.encode("cp1252"),
     "blank rows": ("\n" + CLEAN.replace("\n", "\n\n,,,,\n", 9)).encode(),
     "title": ("Hiring, 2024\nSource: HR,,,,\n" + CLEAN).encode(),
     "letter case": CLEAN.replace("Male", "male ", 50).replace("yes", " YES", 20).encode(),
@@ -72,6 +79,8 @@ def test_help_and_audit_do_not_import_keras(run, file):
         (CLEAN + "Male,1,Ely,,yes\n", "'score' is empty in 1 rows"),
         (CLEAN.replace("Female", "Male"), "single group"),
         (TABLE.assign(sex=[f"id{i}" for i in range(600)]).to_csv(index=False), "identifier"),
+        (CLEAN + "Total,1,,300.5,\n", "looks like a total"),
+        (CLEAN.replace("Ely", "\0"), "not a text file"),
         ("", "no rows"),
         ("sex,score,hired\n", "no rows"),
     ],
@@ -91,14 +100,22 @@ def test_a_huge_file_is_refused_at_once(cli, tmp_path):
 
 def test_fit_then_predict(cli, file, tmp_path):
     out = tmp_path / "new" / "folder"
-    status, printed, progress = cli("fit", file, "--target", "Hired", "--sensitive", "town", "--ignore", "score", "--bound", 0.3, "--out", out)
+    status, printed, progress = cli(
+        "fit", file, "--target", "Hired", "--sensitive", "town", "--ignore", "score", "--bound", 0.3, "--out", out
+    )
     certificate, page = json.loads((out / "certificate.json").read_text()), (out / "report.html").read_text("utf-8")
     assert status == 0 and f"Status: {certificate['status']}" in printed and "Fitting" in progress
-    assert "<b>Ely" not in page and "&lt;b&gt;Ely" in page and "http" not in page.replace("base64", " ").split("data:image")[0]
+    assert (
+        "<b>Ely" not in page
+        and "&lt;b&gt;Ely" in page
+        and "http" not in page.replace("base64", " ").split("data:image")[0]
+    )
     TABLE.drop(columns="hired").to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
     assert cli("predict", out, tmp_path / "new.csv", "--out", tmp_path / "predictions.csv")[0] == 0
     predictions = pd.read_csv(tmp_path / "predictions.csv")
-    assert predictions.prediction.tolist() == fg.load(out).predict(TABLE).tolist() and "'=cmd()" in set(predictions.town)
+    assert predictions.prediction.tolist() == fg.load(out).predict(TABLE).tolist() and "'=cmd()" in set(
+        predictions.town
+    )
 
 
 def test_embed_and_the_status_for_not_met(cli, file, tmp_path):

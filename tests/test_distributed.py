@@ -10,7 +10,8 @@ SCRIPT = """
 import sys, jax, numpy as np
 out, mode, *cluster = sys.argv[1:]
 if cluster:
-    jax.distributed.initialize(f"127.0.0.1:{cluster[0]}", 2, int(cluster[1]), coordinator_bind_address=f"127.0.0.1:{cluster[0]}")
+    address = f"127.0.0.1:{cluster[0]}"
+    jax.distributed.initialize(address, 2, int(cluster[1]), coordinator_bind_address=address)
 import fairgauss as fg, keras
 X, y, q, _ = fg.make_linear(512)
 def build():
@@ -53,7 +54,9 @@ def assert_same(path, expected):
 
 
 def test_two_devices_then_two_processes(run, one_device, tmp_path):
-    printed = run("python", "-c", SCRIPT, tmp_path / "two.npz", "parallel", JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2").stdout
+    printed = run(
+        "python", "-c", SCRIPT, tmp_path / "two.npz", "parallel", JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2"
+    ).stdout
     assert "devices 2" in printed and "divide evenly" in printed
     assert_same(tmp_path / "two.npz", one_device)
 

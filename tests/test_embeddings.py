@@ -14,7 +14,9 @@ KINDS = {
     "tsne": lambda **options: fg.FairTSNE(**{"max_iter": 200, "perplexity": 10} | options),
     "tsne_mmd": lambda **options: fg.FairTSNE(**{"method": "mmd", "max_iter": 200, "perplexity": 10} | options),
     "pca": lambda **options: fg.FairPCA(**options),
-    "autoencoder": lambda **options: fg.FairAutoencoder(**{"max_iter": 150, "hidden": (16,), "batch_size": 128} | options),
+    "autoencoder": lambda **options: fg.FairAutoencoder(
+        **{"max_iter": 150, "hidden": (16,), "batch_size": 128} | options
+    ),
 }
 
 
@@ -57,7 +59,9 @@ def test_mmd_is_a_metric_in_any_units():
     a, b, c = np.random.default_rng(0).normal([[[0]], [[0.5]], [[1]]], size=(3, 200, 3))
     assert fg.mmd(a, a[::-1], 1) < 1e-3 and fg.mmd(a, c, 1) <= fg.mmd(a, b, 1) + fg.mmd(b, c, 1)
     assert fg.mmd(1e6 + 1e-3 * a, 1e6 + 1e-3 * b, 1e-3) == pytest.approx(fg.mmd(b, a, 1), rel=1e-4)
-    assert float(fg.MMDLoss([1, 2])([0] * 200 + [1] * 200, np.r_[a, b])) == pytest.approx(fg.mmd(a, b, [1, 2]) ** 2, rel=1e-3)
+    assert float(fg.MMDLoss([1, 2])([0] * 200 + [1] * 200, np.r_[a, b])) == pytest.approx(
+        fg.mmd(a, b, [1, 2]) ** 2, rel=1e-3
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -137,13 +141,18 @@ def test_the_papers_search_and_the_grid_meet_a_bound():
     Y = model.fit_transform(table, sensitive_features="race")
     before, after = (fg.group_mmd(each, table.race, model.bandwidth_) for each in (model.vanilla_embedding_, Y))
     assert model.search_.status == "met" and after <= 0.3 * before
-    assert model.search_.trace.drift.iloc[-1] == pytest.approx(fg.mmd(Y, model.vanilla_embedding_, model.bandwidth_), abs=2e-3)
+    assert model.search_.trace.drift.iloc[-1] == pytest.approx(
+        fg.mmd(Y, model.vanilla_embedding_, model.bandwidth_), abs=2e-3
+    )
 
 
 def test_a_bound_that_no_projection_meets_is_reported():
     table = people()
     with pytest.warns(fg.FairGaussWarning, match="not met"):
-        assert fg.FairPCA(4, delta=0.01).fit(table[list("abcd")], sensitive_features=table.race).search_.status == "not_met"
+        assert (
+            fg.FairPCA(4, delta=0.01).fit(table[list("abcd")], sensitive_features=table.race).search_.status
+            == "not_met"
+        )
 
 
 def test_pca_on_many_rows_checks_a_sample_that_keeps_small_groups():

@@ -1,10 +1,12 @@
 """FairClassifier and FairRegressor on the inputs that trip other libraries."""
 
+import gc
 import json
 import pickle
 import zipfile
 from pathlib import Path
 
+import jax
 import keras
 import numpy as np
 import pandas as pd
@@ -46,7 +48,10 @@ def test_a_raw_table_and_the_meaning_of_the_bound(fitted):
     rates = pd.Series(decided == "yes").groupby(X.sex).mean()
     assert set(decided) == {"yes", "no"} and rates.max() - rates.min() < 0.15 and np.mean(decided == y) > 0.8
     chosen = fitted.frontier_[fitted.frontier_.chosen].iloc[0]
-    assert chosen.accuracy == fitted.frontier_.query("gap <= 0.1").accuracy.max() and fitted.certificate_.baseline_gap > 0.25
+    assert (
+        chosen.accuracy == fitted.frontier_.query("gap <= 0.1").accuracy.max()
+        and fitted.certificate_.baseline_gap > 0.25
+    )
     with pytest.warns(fg.FairGaussWarning, match="not seen in training"):
         assert np.isfinite(fitted.predict_proba(X[:5].assign(job="astronaut"))).all()
 
@@ -54,7 +59,9 @@ def test_a_raw_table_and_the_meaning_of_the_bound(fitted):
 def test_the_certificate_describes_its_own_rows_and_they_change_nothing(fitted):
     X, y = staff()
     rows = fitted.certificate_rows_
-    assert fitted.certificate_.gap == pytest.approx(fg.demographic_parity_difference(fitted.predict(X.iloc[rows]), X.sex[rows]))
+    assert fitted.certificate_.gap == pytest.approx(
+        fg.demographic_parity_difference(fitted.predict(X.iloc[rows]), X.sex[rows])
+    )
     assert sum(fitted.certificate_.group_sizes.values()) == len(rows)
     swapped = X.drop(columns="email")
     swapped.loc[rows, "job"] = swapped.job[rows].map({"pilot": "cook", "cook": "pilot"})
@@ -134,7 +141,11 @@ def test_a_large_network_of_ones_own_on_300_rows():
     before = logits.get_weights()[0]
     model = fg.FairClassifier(0.05, "equal_opportunity", model=logits, **QUICK)
     certificate = model.fit(X, np.where(y > 3 * q, 1, -1), sensitive_features=q).certificate_
-    assert certificate.status == "undecided" and certificate.rows_to_decide > 60 and "would decide it" in certificate.verdict
+    assert (
+        certificate.status == "undecided"
+        and certificate.rows_to_decide > 60
+        and "would decide it" in certificate.verdict
+    )
     assert set(model.predict(X)) == {-1, 1} and np.array_equal(logits.get_weights()[0], before)
 
 
@@ -150,7 +161,9 @@ def test_pipeline_and_grid_search_route_the_attribute():
     with sklearn.config_context(enable_metadata_routing=True):
         pipeline = make_pipeline(StandardScaler(), fg.FairRegressor(**QUICK | {"max_iter": 100}))
         folds = [(np.arange(1000), np.arange(1000, 1500))]
-        search = GridSearchCV(pipeline, {"fairregressor__bound": [0.2, 1.0]}, cv=folds, refit=False, error_score="raise")
+        search = GridSearchCV(
+            pipeline, {"fairregressor__bound": [0.2, 1.0]}, cv=folds, refit=False, error_score="raise"
+        )
         tight, loose = search.fit(X, y, sensitive_features=q).cv_results_["mean_test_score"]
     assert tight < 0.6 < 0.9 < loose
 
@@ -172,3 +185,16 @@ def test_bad_input_names_its_cause(options, change, message):
     arguments = {"X": np.arange(100.0)[:, None], "y": [0, 1] * 50, "sensitive_features": [0, 0, 1, 1] * 25}
     with pytest.raises(ValueError, match=message):
         fg.FairClassifier(**options).fit(**arguments | change)
+
+
+def test_finished_fits_leave_nothing_behind():
+    def live():
+        gc.collect()
+        return len(jax.live_arrays()), sum(type(each) is keras.Sequential for each in gc.get_objects())
+
+    X, y, q, _ = fg.make_linear(400)
+    counts = []
+    for _ in range(3):
+        fg.FairRegressor(0.5, **QUICK | {"max_iter": 100}).fit(X, y, sensitive_features=q)
+        counts.append(live())
+    assert counts[2] <= counts[1]

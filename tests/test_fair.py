@@ -63,7 +63,7 @@ def test_g_tc_of_a_perfect_split_is_a_known_series():
 def test_debiased_hsic_is_the_u_statistic(data):
     n = 12
     z, q = data[0][:n].astype(float), data[1][:n] > 0
-    K, L = (np.exp(-np.subtract.outer(x, x) ** 2 / 2) - np.eye(n) for x in (z, q * 1.0))
+    K, L = (np.exp(-(np.subtract.outer(x, x) ** 2) / 2) - np.eye(n) for x in (z, q * 1.0))
     expected = (np.sum(K * L) + K.sum() * L.sum() / (n - 1) / (n - 2) - 2 * (K @ L).sum() / (n - 2)) / n / (n - 3)
     assert fg.HSICLoss(debiased=True)(q, z) == approx(expected, abs=1e-6)
 

@@ -32,7 +32,9 @@ def test_default_probe_is_normal_and_alive_far_out(shape):
 def test_log_prob_follows_the_change_of_variables(seed):
     rng = np.random.default_rng(seed)
     flow = fg.make_gaussianization_flow(2, 3, 4)
-    flow.set_weights([rng.uniform(0.3, 1, w.shape) * rng.choice([1, -1] if w.ndim > 1 else [1], w.shape) for w in flow.weights])
+    flow.set_weights(
+        [rng.uniform(0.3, 1, w.shape) * rng.choice([1, -1] if w.ndim > 1 else [1], w.shape) for w in flow.weights]
+    )
     x = np.float32(rng.normal(0, 5, (20, 2)))
     jacobians = jax.vmap(jax.jacrev(lambda row: flow(row[None])[0]))(x)
     expected = jax.scipy.stats.norm.logpdf(flow(x)).sum(1) + np.linalg.slogdet(jacobians)[1]

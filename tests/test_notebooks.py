@@ -1,12 +1,35 @@
+"""Run every notebook's own assertions.
+
+nbdev's workers fork, which hangs under a parent that has used JAX, so each group is a new process.
+Notebooks in a group run one after another, and share the cost of importing Keras.
+"""
+
+import re
 from pathlib import Path
 
 import pytest
 
 NBS = Path(__file__).parent.parent / "nbs"
-NOTEBOOKS = sorted(p.relative_to(NBS) for p in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in p.parts)
+GROUPS = {
+    "basics": r"basics/",
+    "flows": r"0[01]",
+    "penalties": r"02[_aef]",
+    "wrapper": r"02",
+    "embeddings": r"03",
+    "estimators": r"04",
+    "tools": r"tools/",
+    "guides": r"guides/",
+    "chapters": r"",
+}
 
 
-@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=str)
-def test_notebook(notebook, run):
-    # One process each: nbdev's own workers fork, which hangs under a parent that has used JAX.
-    assert "Success" in run("nbdev-test", NBS / notebook, "--n-workers", 0).stdout
+def group_of(path):
+    return next(name for name, pattern in GROUPS.items() if re.match(pattern, path.relative_to(NBS).as_posix()))
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_notebooks(group, run):
+    paths = sorted(p for p in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in p.parts and group_of(p) == group)
+    names = "|".join(re.escape(path.name) for path in paths)
+    printed = run("nbdev-test", "--n-workers", 0, "--do-print", "--file-re", f"^({names})$").stdout
+    assert "Success" in printed and printed.count("Completed") == len(paths) > 0

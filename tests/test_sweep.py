@@ -24,15 +24,35 @@ def test_sweep_and_wrapper_agree(penalty, criterion, warmup):
     classify = criterion == "equalized_odds"
     target, loss = (np.float32(y > 1.5 + X[:, 2]), "binary_crossentropy") if classify else (y, "mse")
     model = build("sigmoid" if classify else None)
-    shared = {"q": q, "epochs": 5, "batch_size": 128, "shuffle": False, "sample_weight": 1 + np.arange(500) % 3, "verbose": 0}
+    shared = {
+        "q": q,
+        "epochs": 5,
+        "batch_size": 128,
+        "shuffle": False,
+        "sample_weight": 1 + np.arange(500) % 3,
+        "verbose": 0,
+    }
     settings = {"criterion": criterion, "warmup_epochs": warmup}
-    result = fg.sweep(model, X, target, loss=loss, penalties=penalty, weights=[0, 3, 9], seeds=[7], optimizer=keras.optimizers.Adam(0.02), **shared, **settings)
+    result = fg.sweep(
+        model,
+        X,
+        target,
+        loss=loss,
+        penalties=penalty,
+        weights=[0, 3, 9],
+        seeds=[7],
+        optimizer=keras.optimizers.Adam(0.02),
+        **shared,
+        **settings,
+    )
     fair = fg.FairModelWrapper(fresh_network(model, X, 7), 3, penalty, **settings)
     fair.compile(keras.optimizers.Adam(0.02), loss)
     history = fair.fit(X, target, **shared).history
     for ours, theirs in zip(result.model(penalty, 3).get_weights(), fair.base_model.get_weights(), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-4)
-    np.testing.assert_allclose(result.history.query("mu == 3").fairness_penalty, history["fairness_penalty"][warmup:], rtol=2e-3)
+    np.testing.assert_allclose(
+        result.history.query("mu == 3").fairness_penalty, history["fairness_penalty"][warmup:], rtol=2e-3
+    )
     assert ("auc" in result.results) == classify
 
 
@@ -58,8 +78,14 @@ def test_seeds_differ_and_a_penalty_may_be_made_per_seed():
         seen.append(z)
         return fg.GaussianizedTotalCorrelationLoss(fg.fit_and_freeze_joint(z, q, num_blocks=1, epochs=0)[0])
 
-    result = fg.sweep(build, X, y, q=np.where(q, "m", "f"), loss="mse", penalties=[joint], weights=[1], seeds=2, epochs=2)
-    assert list(result.results.penalty) == ["joint"] * 2 and not np.allclose(*seen) and not np.allclose(*result.predictions)
+    result = fg.sweep(
+        build, X, y, q=np.where(q, "m", "f"), loss="mse", penalties=[joint], weights=[1], seeds=2, epochs=2
+    )
+    assert (
+        list(result.results.penalty) == ["joint"] * 2
+        and not np.allclose(*seen)
+        and not np.allclose(*result.predictions)
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Builds the Quarto site and the Jupyter Book. Run `python -m book`."""

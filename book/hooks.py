@@ -1,0 +1,59 @@
+"""A Sphinx extension that reads the notebooks' Quarto and nbdev syntax."""
+
+import configparser
+import html
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parent.parent
+ASSETS = ROOT / "_build" / "assets"
+DIRECTIVE = re.compile(r"^#\|\s*([\w-]+):?[ \t]*(.*)\n?", re.MULTILINE)
+
+
+def _prose(text: str) -> str:
+    text = re.sub(r"\[(@[^\]]+)\]", lambda m: "{cite:p}`" + ",".join(re.findall(r"@(\w+)", m[1])) + "`", text)
+    text = re.sub(r"::: \{#refs\}\s*:::", "```{bibliography}\n```", text)
+    text = re.sub(r"^\$\$(.+?)\$\$", r"$$\n\1\n$$", text, flags=re.MULTILINE | re.DOTALL)
+    diagram = r"```\{mermaid\}\n(.*?)```"
+    return re.sub(diagram, lambda m: f'<pre class="mermaid">\n{html.escape(m[1])}</pre>', text, flags=re.DOTALL)
+
+
+def _cell(cell: dict[str, Any]) -> dict[str, Any] | None:
+    source = "".join(cell["source"])
+    directives = dict(DIRECTIVE.findall(source))
+    if "hide" in directives:
+        return None
+    cell["source"] = DIRECTIVE.sub("", source) if cell["cell_type"] == "code" else _prose(source)
+    if directives.get("echo") == "false":
+        cell["metadata"]["tags"] = ["remove-input"]
+    if caption := directives.get("fig-cap", "").strip('"'):
+        cell["metadata"]["mystnb"] = {"figure": {"caption": caption}, "image": {"alt": caption}}
+    return cell
+
+
+def _read(app: Any, name: str, source: list[str]) -> None:
+    notebook = json.loads(source[0])
+    notebook["cells"] = [cell for cell in map(_cell, notebook["cells"]) if cell]
+    notebook["metadata"]["language_info"] = {"name": "python", "pygments_lexer": "ipython3", "file_extension": ".py"}
+    source[0] = json.dumps(notebook)
+
+
+def _configure(app: Any, config: Any) -> None:
+    (settings := configparser.ConfigParser()).read(ROOT / "settings.ini")
+    config.project = config.html_title = settings["DEFAULT"]["title"]
+    config.author, config.copyright = settings["DEFAULT"]["author"], ""
+    config.html_static_path += [str(ASSETS), str(ROOT / "nbs" / "styles.css")]
+
+
+def _page(app: Any, name: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    if 'class="mermaid"' in context.get("body", ""):
+        app.add_js_file("mermaid/mermaid.min.js")
+
+
+def setup(app: Any) -> None:
+    app.connect("config-inited", _configure)
+    app.connect("source-read", _read)
+    app.connect("html-page-context", _page)
+    app.add_css_file("styles.css")

@@ -1,0 +1,30 @@
+# `pixi run dvc repro` remakes every table, then every chapter's figures.
+# With FAIRGAUSS_PROFILE=quick, the stages `fronts`, `tables` and `embeddings` run at a toy size.
+stages:
+  fronts:
+    foreach: [synthetic, adult, quadratic, compas]
+    do:
+      cmd: python -m experiments stage=${item}
+      deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/fronts.py]
+      outs:
+        - experiments/results/${item}.csv: {cache: false}
+        - experiments/results/${item}_history.csv: {cache: false}
+        - experiments/results/${item}_matched.csv: {cache: false}
+  tables:
+    foreach: [ablations, estimators]
+    do:
+      cmd: python -m experiments stage=${item}
+      deps: [fairgauss, experiments/conf, experiments/tasks.py, "experiments/${item}.py"]
+      outs:
+        - experiments/results/${item}.csv: {cache: false}
+  embeddings:
+    cmd: python -m experiments stage=embeddings
+    deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/embeddings.py]
+    outs:
+      - experiments/results/embeddings.csv: {cache: false}
+      - experiments/results/maps.csv: {cache: false}
+  chapters:
+    cmd:
+      - nbdev-test --save --n-workers 0 --file-re "^(0[5-9]|1[0-9])_|^index" --skip-folder-re "basics|tools"
+      - nbdev-clean
+    deps: [experiments/results]
