@@ -5,7 +5,7 @@ stages:
     foreach: [synthetic, adult, quadratic, compas]
     do:
       cmd: python -m experiments stage=${item}
-      deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/fronts.py]
+      deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/quick_cka.py, experiments/fronts.py]
       outs:
         - experiments/results/${item}.csv: {cache: false}
         - experiments/results/${item}_history.csv: {cache: false}
@@ -14,12 +14,12 @@ stages:
     foreach: [ablations, estimators]
     do:
       cmd: python -m experiments stage=${item}
-      deps: [fairgauss, experiments/conf, experiments/tasks.py, "experiments/${item}.py"]
+      deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/quick_cka.py, "experiments/${item}.py"]
       outs:
         - experiments/results/${item}.csv: {cache: false}
   embeddings:
     cmd: python -m experiments stage=embeddings
-    deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/embeddings.py]
+    deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/quick_cka.py, experiments/embeddings.py]
     outs:
       - experiments/results/embeddings.csv: {cache: false}
       - experiments/results/maps.csv: {cache: false}

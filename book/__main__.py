@@ -20,7 +20,7 @@ def run(*command: str | Path, cwd: Path = ROOT) -> str:
         sys.exit(f"{command[0]} is not installed. `pixi run docs` brings all that the build needs.")
     env = os.environ | {"PYTHONPATH": str(ROOT), "KERAS_BACKEND": "jax"}
     result = subprocess.run([program, *command[1:]], cwd=cwd, env=env, capture_output=True, text=True)
-    if result.returncode or re.search(r"\bWARN(ING)?\b|\bERROR\b|Warning:", result.stdout + result.stderr):
+    if result.returncode or re.search(r"WARN|ERROR|Warning:", result.stdout + result.stderr):
         sys.exit(f"{command[0]} failed or warned:\n{result.stdout}{result.stderr}")
     return result.stdout
 

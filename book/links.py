@@ -11,7 +11,9 @@ from bs4 import BeautifulSoup
 def _page(path: Path) -> tuple[set[str], list[str]]:
     """A page's anchors, and the addresses that it uses."""
     tags = BeautifulSoup(path.read_text("utf-8"), "html.parser").find_all(True)
-    return {str(tag.get("id")) for tag in tags}, [str(tag[key]) for tag in tags for key in ("href", "src") if tag.get(key)]
+    return {str(tag.get("id")) for tag in tags}, [
+        str(tag[key]) for tag in tags for key in ("href", "src") if tag.get(key)
+    ]
 
 
 def broken_links(site: Path) -> list[str]:

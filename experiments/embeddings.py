@@ -12,6 +12,8 @@ from experiments import tasks
 from fairgauss.inputs import Array
 from fairgauss.tables import describe_table
 
+Case = tuple[str, Array, Any, pd.DataFrame, Any, Any]  # Method, map, attribute, features, labels and model
+
 
 def _adult_maps(
     table: pd.DataFrame, seed: int, paper: bool, options: dict[str, Any]
@@ -49,25 +51,42 @@ def _row(Y: Array, q: Any, table: pd.DataFrame, y: Any, model: Any) -> dict[str,
     return row
 
 
+def _adult(profile: DictConfig, seed: int, options: dict[str, Any]) -> Iterator[Case]:
+    for n in profile.embedding_rows:
+        sample = fg.load_adult().sample(n, random_state=seed)
+        table = sample.drop(columns="income")
+        for method, Y, model in _adult_maps(table, seed, n == profile.embedding_rows[0], options):
+            yield method, Y, sample.sex, table, sample.income, model
+
+
+def _compas(profile: DictConfig, seed: int, options: dict[str, Any]) -> Iterator[Case]:
+    sample = tasks.compas_table().sample(profile.max_rows or 2000, random_state=seed)
+    table, race = sample.drop(columns=["two_year_recid", "race"]), sample.race
+    free, bounded = (
+        fg.FairTSNE(delta=delta, random_state=seed, **options).fit(table, sensitive_features=race)
+        for delta in (None, 0.1)
+    )
+    yield "plain", free.vanilla_embedding_, race, table, sample.two_year_recid, None
+    for method, model in (("balanced", free), ("balanced, delta 0.1", bounded)):
+        yield method, model.embedding_, race, table, sample.two_year_recid, model
+
+
+DATA = {"adult": _adult, "compas": _compas}
+DRAWN = ["plain", "mmd, 1/2, rho 0.1", "mmd, 1/50", "balanced", "PCA", "autoencoder"]
+
+
 def run(config: DictConfig) -> dict[str, pd.DataFrame]:
     profile, rows, maps = config.profile, [], []
     options = {"max_iter": profile.max_iter} if profile.max_iter else {}
-
-    def record(data: str, seed: int, method: str, Y: Array, q: Any, table: pd.DataFrame, y: Any, model: Any) -> None:
-        rows.append({"data": data, "rows": len(Y), "seed": seed, "method": method} | _row(Y, q, table, y, model))
-        if seed == 0 and len(Y) <= 2000:
-            x, z = np.round(Y / Y.std(), 2).T
-            maps.append(pd.DataFrame({"data": data, "method": method, "row": table.index, "x": x, "y": z}))
-
-    for seed in range(profile.seeds):
-        for n in profile.embedding_rows:
-            sample = fg.load_adult().sample(n, random_state=seed)
-            table = sample.drop(columns="income")
-            for method, Y, model in _adult_maps(table, seed, n == profile.embedding_rows[0], options):
-                record("adult", seed, method, Y, sample.sex, table, sample.income, model)
-        sample = tasks.compas_table().sample(profile.max_rows or 2000, random_state=seed)
-        table = sample.drop(columns=["two_year_recid", "race"])
-        model = fg.FairTSNE(random_state=seed, **options).fit(table, sensitive_features=sample.race)
-        for method, Y in (("plain", model.vanilla_embedding_), ("balanced", model.embedding_)):
-            record("compas", seed, method, Y, sample.race, table, sample.two_year_recid, None)
+    for data, cases in DATA.items():
+        for seed in range(profile.seeds):
+            for method, Y, q, table, y, model in cases(profile, seed, options):
+                rows.append(
+                    {"data": data, "rows": len(Y), "seed": seed, "method": method} | _row(Y, q, table, y, model)
+                )
+                if seed == 0 and len(Y) <= 2000 and method in DRAWN:
+                    across, up = np.round(Y / Y.std(), 2).T
+                    maps.append(
+                        pd.DataFrame({"data": data, "method": method, "row": table.index, "x": across, "y": up})
+                    )
     return {"embeddings": pd.DataFrame(rows), "maps": pd.concat(maps)}

@@ -24,7 +24,7 @@ def joint(estimator: str = "auto", num_blocks: int = 2) -> Any:
 
 def tune_sigma(config: DictConfig, task: tasks.Task) -> float:
     """The CKA bandwidth with the best score at the comparison's gap, on held-out training rows."""
-    settings, penalties = config.tasks[config.stage], {sigma: fg.CKALoss(sigma) for sigma in config.profile.sigmas}
+    settings, penalties = config.tasks[config.stage], {sigma: tasks.cka(task, sigma) for sigma in config.profile.sigmas}
     if len(penalties) == 1:
         return next(iter(penalties))
     runs = tasks.sweep(config, config.stage, task.holding_out(), penalties=penalties, weights=settings.near, seeds=1)
@@ -76,8 +76,8 @@ def run(config: DictConfig) -> dict[str, pd.DataFrame]:
     sigma = tune_sigma(config, task)
     raw = tasks.sweep(config, stage, task, penalties=names, weights=profile.weights, seeds=profile.claim_seeds)
     if profile.variants:
-        variants = {"cka_debiased": fg.CKALoss(debiased=True)} | (
-            {} if sigma == 1 else {"cka_tuned": fg.CKALoss(sigma)}
+        variants = {"cka_debiased": tasks.cka(task, debiased=True)} | (
+            {} if sigma == 1 else {"cka_tuned": tasks.cka(task, sigma)}
         )
         weights = config.tasks[stage].near
         raw = _joined(

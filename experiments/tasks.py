@@ -8,6 +8,7 @@ from omegaconf import DictConfig
 from sklearn.model_selection import train_test_split
 
 import fairgauss as fg
+from experiments.quick_cka import QuickCKA
 from fairgauss.datasets import ADULT_CATEGORIES, ADULT_NUMBERS
 from fairgauss.inputs import Array
 from fairgauss.sweeping import Sweep
@@ -83,8 +84,14 @@ def training(config: DictConfig, name: str, classify: bool) -> dict[str, Any]:
     }
 
 
+def cka(task: Task, sigma: float = 1.0, debiased: bool = False) -> Any:
+    return (QuickCKA if task.classify else fg.CKALoss)(sigma, debiased=debiased)
+
+
 def sweep(config: DictConfig, name: str, task: Task, scale: float = 1.0, **options: Any) -> Sweep:
     X, y, q = task.train
+    if isinstance(names := options.get("penalties"), list):
+        options["penalties"] = {name: cka(task) if name == "cka" else name for name in names}
     options = {"seeds": config.profile.seeds, **training(config, name, task.classify), **options}
     return fg.sweep(lambda: network(task.classify, scale), X, y, q=q, validation_data=task.test, **options)
 

@@ -33,9 +33,9 @@ def deal_rows(strata: Array, shares: tuple[float, float], rng: np.random.Generat
     part = np.digitize(turn, [1 - sum(shares), 1 - shares[1]])
     return [rng.permutation(order[part == k]) for k in range(3)]
 
-# %% ../nbs/04e_choice.ipynb #b9c52651
+# %% ../nbs/04e_choice.ipynb #6a2f0fad
 BLOCK = 100  # Steps in one call to the device
-PACE = 0.3  # Of the learning rate, for fair candidates: a large penalty's first gradients would wreck the baseline
+PACE = 0.6  # Of the learning rate, for fair candidates: a large penalty's first gradients would wreck the baseline
 FAIR_L2 = 2e-4  # At most, for fair candidates: cancelling a proxy takes finer structure than the task alone
 L2_STRENGTHS = (3e-5, 3e-4, 2e-3, 1e-2)
 
@@ -109,16 +109,18 @@ def explore(train: Callable[[list[float]], list[Candidate]], baseline: Candidate
     if min(candidate.gap for candidate in found) > aim and found[-1].gap < 0.95 * found[-2].gap:
         found += train(MORE_WEIGHTS)  # the front has not ended
     within = next((i for i, candidate in enumerate(found) if candidate.gap <= aim), None)
-    if within and found[within].gap < 0.85 * aim:
+    if within:
         weak, strong = found[within - 1], found[within]
-        low, share = weak.mu or strong.mu / 10, (weak.gap - 0.925 * aim) / (weak.gap - strong.gap)
+        low, share = weak.mu or strong.mu / 10, min((weak.gap - 0.97 * aim) / (weak.gap - strong.gap), 0.7)
 
         def solve(mu: float, start: Candidate) -> Candidate:
             found.extend(train([mu]))
             return found[-1]
 
         with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # the sweep has met the aim already
-            LogSearch(low * (strong.mu / low) ** share, REFINEMENTS)(solve, lambda c: c.gap, baseline, aim)
+            LogSearch(low * (strong.mu / low) ** share, REFINEMENTS, closeness=0.93)(
+                solve, lambda c: c.gap, baseline, aim
+            )
     return sorted(found, key=lambda candidate: candidate.mu)
 
 # %% ../nbs/04e_choice.ipynb #4c55e16c
@@ -126,7 +128,7 @@ def margin(validation: Interval, n_validation: int, n_certificate: int, confiden
     "How far under the bound to aim, given an interval on the validation rows."
     ratio, half_width = n_validation / n_certificate, validation.high - validation.estimate
     standard_error = half_width / norm.isf((1 - confidence) / 2)
-    return float(half_width * math.sqrt(ratio) + max(norm.ppf(confidence), 0) * standard_error * math.sqrt(1 + ratio))
+    return float(half_width * math.sqrt(ratio) + standard_error * math.sqrt(1 + ratio))
 
 # %% ../nbs/04e_choice.ipynb #04f6bc4d
 def choose(

@@ -96,9 +96,14 @@ class _Task:
         return keras.Model(inputs, output, name="fair_model")
 
     def trainer(self, model: "_FairModel", criterion: str, q: dict[str, Array], bar: Any, fits: int) -> Trainer:
-        n, size = len(self.train), check_count(model.batch_size, "batch_size", 2)
+        n = len(self.train)
+        size = (
+            int(np.clip(n // 16, 512, 2048))
+            if model.batch_size is None
+            else check_count(model.batch_size, "batch_size", 2)
+        )
         steps = (
-            int(np.clip(12 * n / size, 600, 6000))
+            int(np.clip(12 * n / size, 500, 6000))
             if model.max_iter is None
             else check_count(model.max_iter, "max_iter")
         )
@@ -282,8 +287,8 @@ class FairClassifier(ClassifierMixin, _FairModel):
         *,
         confidence: float | None = None,  # Such as 0.95: leave the margin that "met" needs at this confidence
         model: Any = None,  # Your own Keras model, or a function that builds one; it is trained afresh, on `encode(X)`
-        max_iter: int | None = None,  # Steps per fit, rounded up to hundreds; by default 12 epochs, within 600 to 6,000
-        batch_size: int = 512,
+        max_iter: int | None = None,  # Steps per fit, rounded up to hundreds; by default 12 epochs, within 500 to 6,000
+        batch_size: int | None = None,  # By default a sixteenth of the training rows, within 512 to 2,048
         learning_rate: float = 1e-2,
         validation_fraction: float = 0.2,  # Share of the rows that chooses the model
         certificate_fraction: float = 0.2,  # Share of the rows kept for the certificate
@@ -327,7 +332,7 @@ class FairRegressor(RegressorMixin, _FairModel):
         confidence: float | None = None,
         model: Any = None,  # It is trained on the standardised target
         max_iter: int | None = None,
-        batch_size: int = 512,
+        batch_size: int | None = None,
         learning_rate: float = 1e-2,
         validation_fraction: float = 0.2,
         certificate_fraction: float = 0.2,

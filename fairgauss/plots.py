@@ -169,8 +169,8 @@ def plot_fronts(results: pd.DataFrame, gap: str, score: str, ax: Axes | None = N
     for i, (penalty, runs) in enumerate(results.groupby("penalty", sort=False)):
         means = runs.groupby("mu")[[gap, score]].mean()
         style = _style(penalty, i)
-        ax.plot(gap, score, data=means, **style | {"linestyle": "", "alpha": 0.35, "label": "_"})
-        ax.plot(gap, score, data=pareto_front(means, gap, score), **style)
+        ax.plot(means[gap], means[score], **style | {"linestyle": "", "alpha": 0.35, "label": "_"})
+        ax.plot(pareto_front(means, gap, score).set_index(gap)[score], **style)
     ax.set(xlabel=NAMES.get(gap, gap), ylabel=NAMES.get(score, score))
     ax.legend(frameon=False, fontsize="small")
     return ax.figure
@@ -193,10 +193,11 @@ def plot_frontier(frontier: pd.DataFrame, bound: float) -> Figure:
     score = "accuracy" if "accuracy" in frontier else "r2"
     figure, [ax] = panels(size=(6.4, 3.6))
     ax.axvspan(0, bound, color=COLOURS[2], alpha=0.12, linewidth=0, label="Within the bound")
-    ax.plot("gap", score, data=pareto_front(frontier, "gap", score), color=COLOURS[0], label="_")
-    ax.plot("gap", score, "o", data=frontier, color=COLOURS[0], markersize=5, label="Models tried")
-    ax.plot("gap", score, "s", data=frontier[:1], color="black", markersize=7, label="Unconstrained")
-    ax.plot("gap", score, "*", data=frontier[frontier["chosen"]], color=COLOURS[4], markersize=16, label="Chosen")
+    points = frontier.set_index("gap")[score]
+    ax.plot(pareto_front(frontier, "gap", score).set_index("gap")[score], color=COLOURS[0])
+    ax.plot(points, "o", color=COLOURS[0], markersize=5, label="Models tried")
+    ax.plot(points.iloc[:1], "s", color="black", markersize=7, label="Unconstrained")
+    ax.plot(points[frontier["chosen"].to_numpy()], "*", color=COLOURS[4], markersize=16, label="Chosen")
     ax.set(xlabel="Gap on the validation rows", ylabel=NAMES[score], xlim=(0, None))
     ax.legend(frameon=False)
     return figure

@@ -64,10 +64,11 @@ def _balance_groups(attribute: Attribute) -> Array:
         raise ValueError(f"Group {attribute.coding.labels[sizes.argmin()]!r} has one row. Merge it with another group.")
     return np.where(attribute.known, attribute.group, len(sizes) if (~attribute.known).sum() > 1 else sizes.argmax())
 
-# %% ../nbs/03f_tsne.ipynb #81e5a978
-def _jitter(Y: Array, size: float, seed: int) -> Array:
-    fifth = KDTree(Y).query(Y[:: 1 + len(Y) // 5000], [min(6, len(Y))])[0]
-    return size * np.median(fifth) * np.random.default_rng(seed + 1).standard_normal(Y.shape)
+# %% ../nbs/03f_tsne.ipynb #8645e8bb
+def _jitter(Y: Array, attribute: Attribute, size: float, seed: int) -> Array:
+    k = int(np.clip(round(1.6 * len(Y) / np.bincount(attribute.group[attribute.known]).min()), 5, 30))
+    distances = KDTree(Y).query(Y[:: 1 + len(Y) // 5000], [min(k + 1, len(Y))])[0]
+    return size * np.median(distances) * np.random.default_rng(seed + 1).standard_normal(Y.shape)
 
 # %% ../nbs/03f_tsne.ipynb #6e302e30
 def _draw(model: "FairTSNE", X: Array, group: Array | None) -> tuple[Objective, Array]:
@@ -133,7 +134,7 @@ class FairTSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEstimator)
         n_components: int = 2,
         perplexity: float = 30.0,
         bandwidth: Any = None,  # By default the median heuristic; "balanced" adds its half, quarter and eighth
-        jitter: float = 0.5,  # For "balanced", in median distances to the fifth neighbour; 0 for none
+        jitter: float = 0.5,  # For "balanced", in median distances to a near neighbour; 0 for none
         search: LogSearch | Algorithm1 | None = None,  # By default `LogSearch()`
         max_iter: int = 600,
         gradient: str = "auto",  # "exact" or "grid"; by default exact up to 1,500 rows
@@ -181,7 +182,7 @@ def _fit(model: Any, X: Any, sensitive_features: Any) -> Any:
         attribute.report_missing("they are placed, but the MMD leaves them out")
     model.seed_, model.search_, model.n_iter_, balanced = model._seed(), None, model.max_iter, method == "balanced"
     objective, Y = _draw(model, X, _balance_groups(attribute) if balanced else None)
-    noise = _jitter(Y, jitter, model.seed_) if balanced else 0.0
+    noise = _jitter(Y, attribute, jitter, model.seed_) if balanced else 0.0
     model._spread = float(spread(Y + noise))
     model._vanilla, model._features = (None, X) if balanced else (rescaled(Y, model._spread), None)
     octaves = 0.5 ** np.arange(4 if balanced else 1)
