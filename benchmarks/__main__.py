@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.cases import GROUPS
+from benchmarks.cases import CORES, GROUPS
 from fairgauss.reading import write_table
 
 PACKAGES = ["jax", "keras", "scikit-learn", "fairlearn", "oxonfair", "openTSNE"]
@@ -50,19 +50,25 @@ def main() -> None:
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; by default all")
     parser.add_argument("--splits", type=Path, help="MbF-PCA's Adult splits as .npz, which the group 'pca' needs")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
+    parser.add_argument("--skip", action="append", default=[], metavar="CASE", help="leave out a slow case")
     parser.add_argument("--case", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.case:
         figures = GROUPS[args.groups[0]][args.case](*([args.splits] if args.groups == ["pca"] else []))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-        print(json.dumps({name: float(f"{value:.4g}") for name, value in (figures | {"peak_gib": peak}).items()}))
+        print(
+            json.dumps(
+                {name: float(f"{value:.4g}") for name, value in (figures | {"peak_gib": peak, "cores": CORES}).items()}
+            )
+        )
         return
     if set(args.groups) - set(GROUPS) or ("pca" in args.groups and not args.splits):
         parser.error(f"the groups are {', '.join(GROUPS)}, and 'pca' needs --splits")
     args.out.mkdir(parents=True, exist_ok=True)
     for group in args.groups or [group for group in GROUPS if group != "pca" or args.splits]:
         write_table(
-            pd.DataFrame([_measure(group, case, args.splits) for case in GROUPS[group]]), args.out / f"{group}.csv"
+            pd.DataFrame([_measure(group, case, args.splits) for case in GROUPS[group] if case not in args.skip]),
+            args.out / f"{group}.csv",
         )
     write_table(pd.DataFrame([_machine()]), args.out / "machine.csv")
 

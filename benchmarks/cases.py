@@ -16,6 +16,7 @@ from fairgauss.inputs import Array
 from fairgauss.tables import describe_table
 
 Figures = dict[str, float]
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WEIGHTS = [0, 0.1, 0.5, 2, 10, 50, 200]
 FIT = {"epochs": 25, "batch_size": 512, "verbose": 0}
 
@@ -165,11 +166,11 @@ def tsne(name: str, n: int) -> Figures:
     if name == "openTSNE":
         import openTSNE
 
-        fit = openTSNE.TSNE(n_jobs=os.cpu_count(), random_state=0).fit
+        fit = openTSNE.TSNE(n_jobs=CORES, random_state=0).fit
     elif name == "scikit-learn":
         from sklearn.manifold import TSNE
 
-        fit = TSNE(n_jobs=os.cpu_count(), random_state=0).fit_transform
+        fit = TSNE(n_jobs=CORES, random_state=0).fit_transform
     else:
         model = fg.FairTSNE(name, random_state=0, verbose=False)
         fit = partial(model.fit_transform, sensitive_features=table.sex if name == "balanced" else None)

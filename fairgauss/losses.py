@@ -56,8 +56,9 @@ def _whiten(x: Tensor, w: Tensor) -> Tensor:
     x = standardise(x, w)
     if x.shape[1] == 1:
         return x
-    ridge = 2e-6 * x.shape[1] * jnp.eye(x.shape[1])  # just above float32's rounding of a correlation matrix
-    return solve_triangular(jnp.linalg.cholesky(covariance(x, x, w) + ridge), x.T, lower=True).T
+    ridge = 2e-4  # above float32's rounding of a correlation matrix, so that collinear columns are safe
+    S = (1 - ridge) * covariance(x, x, w) + ridge * jnp.eye(x.shape[1])
+    return solve_triangular(jnp.linalg.cholesky(S), x.T, lower=True).T
 
 
 @keras.saving.register_keras_serializable("fairgauss")
@@ -77,7 +78,8 @@ class GaussianizedMutualInfoLoss(DependenceLoss):
         self.eps = check_number(eps, "eps", positive=True, below=1)
 
     def measure(self, z: Tensor, q: Tensor, w: Tensor) -> Tensor:
-        C = covariance(_whiten(self.gaussianized(z), w), _whiten(_attribute_columns(self.flow_q, q, w), w), w)
+        Q = _attribute_columns(self.flow_q, q, w)[:, 1:]  # the first group's indicator follows from the others
+        C = covariance(_whiten(self.gaussianized(z), w), _whiten(Q, w), w)
         rho_squared = jnp.sum(C**2) if min(C.shape) == 1 else jnp.linalg.eigvalsh(C @ C.T)
         return -0.5 * jnp.log(jnp.maximum(1 - rho_squared, self.eps)).sum()
 

@@ -8,6 +8,11 @@ import pytest
 os.environ["KERAS_BACKEND"] = "jax"
 ROOT = Path(__file__).parent.parent
 
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    # Give each worker its own cores: XLA's threads spin when they compete for one.
+    cores, count = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: count] or cores)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _compilation_cache(tmp_path_factory):

@@ -178,3 +178,12 @@ def test_wrong_flows_name_their_cause(data):
         fg.GaussianizedTotalCorrelationLoss(frozen)(q, np.c_[z, z])
     with pytest.raises(ValueError, match="needs a joint_flow"):
         fg.GaussianizedTotalCorrelationLoss(estimator="nll")
+
+
+@pytest.mark.parametrize("n", [512, 8192])
+def test_g_mi_survives_collinear_columns(n):
+    rng = np.random.default_rng(0)
+    z, q = np.float32(rng.normal(size=(100, n, 1))), np.float32(rng.choice(3, (100, n, 1), p=[0, 0.33, 0.67]))
+    loss = fg.GaussianizedMutualInfoLoss(fg.fit_probe(np.c_[z[0], -z[0]]), fg.fit_attribute_probe([0, 1, 2]))
+    step = jax.value_and_grad(lambda z, q: loss.penalty(jnp.c_[z, -z], q, jnp.ones(n)))
+    assert all(np.isfinite(part).all() for part in jax.jit(jax.vmap(step))(z, q))
