@@ -51,12 +51,12 @@ def ks_interval(z: Array, attribute: Attribute, alpha: float) -> Interval:
         low = max(low, ks_gap(z[rows], attribute[rows]) - radius)
     return Interval(gap, low, min(gap + float(norm.isf(alpha / 2) * math.sqrt(spread) + spread) / 2, 1.0))
 
-# %% ../nbs/04c_certificate.ipynb #eb583684
+# %% ../nbs/04c_certificate.ipynb #7ae60609
 CONSTRAINTS = {
-    "demographic_parity": "the largest gap between groups in how often each decision is made",
-    "equalized_odds": "the largest gap between groups in error rates",
-    "equal_opportunity": "the largest gap between groups in true-positive rate",
-    "score_parity": "the largest gap between groups' scores, at any threshold",
+    "demographic_parity": "the largest difference between groups in how often each decision is made",
+    "equalized_odds": "the largest difference between groups in error rates",
+    "equal_opportunity": "the largest difference between groups in true-positive rate",
+    "score_parity": "the largest difference between groups' scores, at any threshold",
     "distance_correlation": "the distance correlation of the scores with the attribute",
 }
 

@@ -40,7 +40,7 @@ _LIMITS = """
 <li><b>Nothing about other people.</b> It holds for rows drawn like the ones given. Check again if they change.</li>
 <li><b>Nothing about individuals.</b> It compares groups. Two similar people can still be treated differently.</li>
 <li><b>Only this measure, and only these groups.</b> Narrowing one gap can widen another, as the tables may show.</li>
-<li><b>Not that the data is right.</b> If the recorded outcomes are biased, accuracy measures agreement with that bias.</li>
+<li><b>Not that the data is right.</b> If the recorded outcomes are biased, accuracy rewards that bias.</li>
 <li><b>Not certainty.</b> The interval can miss by chance. It assumes independent rows, and a single try: refitting
 until the verdict is "met" voids it.</li>
 <li><b>Not that using the model is lawful or just.</b> That takes human judgement.</li>
