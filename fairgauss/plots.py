@@ -160,7 +160,7 @@ _ORDER = {
 }
 
 
-def _style(penalty: str, position: int) -> dict[str, Any]:
+def _style(penalty: str, position: int, **changes: Any) -> dict[str, Any]:
     "A penalty has the same colour and marker in every figure."
     i = _ORDER.get(penalty, 7 - position) % 8
     return {
@@ -168,7 +168,7 @@ def _style(penalty: str, position: int) -> dict[str, Any]:
         "marker": "osD^vP*X"[i],
         "markersize": 4.5,
         "label": literal(NAMES.get(penalty, penalty)),
-    }
+    } | changes
 
 
 def plot_fronts(results: pd.DataFrame, gap: str, score: str, ax: Axes | None = None) -> Any:
@@ -176,9 +176,8 @@ def plot_fronts(results: pd.DataFrame, gap: str, score: str, ax: Axes | None = N
     ax = ax or panels()[1][0]
     for i, (penalty, runs) in enumerate(results.groupby("penalty", sort=False)):
         means = runs.groupby("mu")[[gap, score]].mean()
-        style = _style(penalty, i)
-        ax.plot(means[gap], means[score], **style | {"linestyle": "", "alpha": 0.35, "label": "_"})
-        ax.plot(pareto_front(means, gap, score).set_index(gap)[score], **style)
+        ax.plot(means[gap], means[score], **_style(penalty, i, linestyle="", alpha=0.35, label="_"))
+        ax.plot(pareto_front(means, gap, score).set_index(gap)[score], **_style(penalty, i))
     ax.set(xlabel=NAMES.get(gap, gap), ylabel=NAMES.get(score, score))
     ax.legend(frameon=False, fontsize="small")
     return ax.figure
@@ -188,7 +187,7 @@ def plot_penalties(table: pd.DataFrame, x: str, y: str, ax: Axes | None = None) 
     "One line per penalty through the mean of `y` at each `x`. Returns the figure."
     ax = ax or panels()[1][0]
     for i, (penalty, runs) in enumerate(table.groupby("penalty", sort=False)):
-        ax.plot(runs.groupby(x)[y].mean(), **_style(penalty, i) | ({"marker": ""} if x == "epoch" else {}))
+        ax.plot(runs.groupby(x)[y].mean(), **_style(penalty, i, markersize=0 if x == "epoch" else 4.5))
     if x == "mu":
         ax.set_xscale("symlog", linthresh=0.1, linscale=0.5)
     ax.set(xlabel=NAMES.get(x, x), ylabel=NAMES.get(y, y))
