@@ -24,7 +24,7 @@ from .files import atomic_path
 from .inputs import warn
 from .loading import MODEL_FILE
 from .reading import read_table, tidy_text, write_table
-from .tables import require_columns
+from .tables import MAX_LEVELS, require_columns
 
 NOT_MET = 3
 
@@ -52,9 +52,11 @@ def _complete(column: pd.Series) -> pd.Series:
 def _sensitive(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     "The attribute's columns. One with a level for nearly every row is named, not encoded."
     for name in names:
-        if (levels := frame[name].nunique()) > min(1000, max(len(frame) / 2, 50)) and frame[
-            name
-        ].dtype.kind not in "iuf":
+        levels, kind = frame[name].nunique(), frame[name].dtype.kind
+        many = levels > min(MAX_LEVELS, max(len(frame) / 2, 50))
+        if many and kind in "iu" and levels < len(frame):
+            warn(f"Column {name!r} has {levels:,} levels. It is read as a quantity, not as groups.")
+        elif many and kind != "f":
             raise ValueError(
                 f"Column {name!r} has {levels:,} levels, too many for a sensitive attribute. Is it an identifier?"
             )

@@ -81,6 +81,7 @@ def test_help_and_audit_do_not_import_keras(run, file):
         (TABLE.assign(sex=[f"id{i}" for i in range(600)]).to_csv(index=False), "identifier"),
         (CLEAN + "Total,1,,300.5,\n", "looks like a total"),
         (CLEAN.replace("Ely", "\0"), "not a text file"),
+        (TABLE.assign(sex=range(600)).to_csv(index=False), "'sex' has 600 levels"),
         ("", "no rows"),
         ("sex,score,hired\n", "no rows"),
     ],
