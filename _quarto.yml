@@ -11,6 +11,7 @@ format:
     code-overflow: scroll
 
 bibliography: references.bib
+filters: [source-links.lua]
 
 website:
   title: fairgauss
