@@ -57,22 +57,28 @@ def check_batch(x: Any, y: Any = None, q: Any = None, sample_weight: Any = None)
     n = check_rows(**found, q=q if indexed else range(len(frame)), sample_weight=sample_weight)  # type: ignore[arg-type]
     return Rows(x, y, frame, None if sample_weight is None else as_weights(sample_weight, n).astype(np.float32))
 
-# %% ../nbs/02c_batches.ipynb #fc185442
-_INPUTS, _ATTRIBUTE, _WEIGHT = "fairgauss_inputs", "fairgauss_q", "fairgauss_weight"
+# %% ../nbs/02c_batches.ipynb #7131d8ff
+_INPUTS, _ATTRIBUTE, _WEIGHT, _JOINED = "fairgauss_inputs", "fairgauss_q", "fairgauss_weight", "fairgauss_joined_"
 
 
 def pack(rows: Rows, q: Array | None) -> tuple[Any, Any, Any]:
     "`(x, y, sample_weight)` for Keras, with the encoded attribute `q` inside `x`."
     if q is None:
         return rows.x, rows.y, rows.sample_weight
-    weight = {} if rows.sample_weight is None else {_WEIGHT: rows.sample_weight}
-    return {_INPUTS: rows.x, _ATTRIBUTE: q.astype(np.float32), **weight}, rows.y, rows.sample_weight
+    x, q = rows.x, q.astype(np.float32)
+    joins = isinstance(x, np.ndarray) and x.ndim == 2 and x.dtype == np.float32 and x.nbytes <= 2**26
+    parts = {f"{_JOINED}{q.shape[1]}": np.c_[x, q]} if joins else {_INPUTS: x, _ATTRIBUTE: q}
+    return parts | ({} if rows.sample_weight is None else {_WEIGHT: rows.sample_weight}), rows.y, rows.sample_weight
 
 
 def unpack(x: Any) -> tuple[Any, Any, Any]:
     "The model's own inputs, the attribute and the penalty's weights; the last two may be `None`."
-    if isinstance(x, dict) and _INPUTS in x:
-        return x[_INPUTS], x[_ATTRIBUTE], x.get(_WEIGHT)
+    for key in x if isinstance(x, dict) else ():
+        if key == _INPUTS:
+            return x[key], x[_ATTRIBUTE], x.get(_WEIGHT)
+        if str(key).startswith(_JOINED):
+            cut = -int(key.removeprefix(_JOINED))
+            return x[key][:, :cut], x[key][:, cut:], x.get(_WEIGHT)
     return x, None, None
 
 # %% ../nbs/02c_batches.ipynb #c6b96d88

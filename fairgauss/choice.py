@@ -21,7 +21,7 @@ from .bisection import LogSearch
 from .dependence import DependenceLoss
 from .inputs import Array, FairGaussWarning, as_matrix
 from .intervals import Interval
-from .probes import fit_attribute_probe, fit_probe
+from .probes import fit_probe
 from .runs import Job, Runner, weight_unit
 from .training import State, epoch_batches
 
@@ -81,8 +81,7 @@ class Trainer:
         z = as_matrix(
             self.runner.predict(self.baseline, self.runner.data["x"][rows]), "The baseline's output", np.float32
         )
-        if penalty.coding_for(z.shape[1]) is None:
-            penalty = penalty.with_probes(flow_q=fit_attribute_probe(attribute, penalty.gaussianizes))
+        penalty = penalty.for_attribute(attribute, z.shape[1])
         self.penalty = penalty.with_probes(flow_z=fit_probe(z)) if penalty.needs_probe else penalty
         self.unit = weight_unit(self.runner, self.penalty, z, rows, self.blocks[0].shape[1])
 

@@ -19,7 +19,15 @@ from .attributes import Coding, encode_attribute, read_attribute
 from .files import FORMAT_VERSION, check_format
 from .flows import as_columns
 from .inputs import as_weights, check_rows
-from .probes import AttributeProbe, JointProbe, Probe, as_attribute_probe, as_probe, fit_probe
+from fairgauss.probes import (
+    AttributeProbe,
+    JointProbe,
+    Probe,
+    as_attribute_probe,
+    as_probe,
+    fit_attribute_probe,
+    fit_probe,
+)
 
 # %% ../nbs/01c_dependence.ipynb #a0589a82
 def divide(a: Any, b: Any, least: float = 1e-30) -> Tensor:
@@ -46,7 +54,8 @@ def standardise(x: Tensor, w: Tensor) -> Tensor:
 # %% ../nbs/01c_dependence.ipynb #4b4a487b
 def whitened(indicators: Tensor, w: Tensor) -> Tensor:
     "Group indicators, centred and divided by the root of each group's share."
-    return divide(centre(indicators, w), jnp.sqrt(w @ indicators))
+    shares = w @ indicators
+    return (indicators - shares) * divide(1.0, jnp.sqrt(shares))
 
 # %% ../nbs/01c_dependence.ipynb #ded154a4
 CRITERIA = ("demographic_parity", "equalized_odds", "equal_opportunity")
@@ -109,7 +118,8 @@ class DependenceLoss(keras.losses.Loss):
     def penalty(self, z: Tensor, q: Tensor, w: Tensor) -> Tensor:
         "`measure` for any weights, and for NaN in `q`. It is 0 if fewer than two rows count."
         w = w * ~jnp.isnan(q).any(axis=1)
-        return jnp.where((w > 0).sum() > 1, self.measure(z, jnp.nan_to_num(q), divide(w, w.sum())), 0.0)
+        total, count = jnp.c_[w, w > 0].sum(axis=0)
+        return jnp.where(count > 1, self.measure(z, jnp.nan_to_num(q), divide(w, total)), 0.0)
 
     def under(self, criterion: str, z: Tensor, q: Tensor, y: Any, w: Tensor) -> Tensor:
         "The sum of the terms of `criterion`, given labels `y`."
@@ -127,6 +137,15 @@ class DependenceLoss(keras.losses.Loss):
         other = object.__new__(type(self))
         other.__dict__ = {**self.__dict__, **probes, "_compiled": {}}
         return other
+
+    def differs_only_in_flow_z(self, other: "DependenceLoss") -> bool:
+        "Whether `other` is a copy of this penalty, but for the probe for predictions."
+        shared = vars(self).keys() - {"flow_z", "_compiled"}
+        return type(other) is type(self) and all(vars(self)[key] is vars(other).get(key) for key in shared)
+
+    def for_attribute(self, q: Any, z_width: int) -> Self:
+        "This penalty if it can read an attribute, or else a copy with a probe fitted to `q`."
+        return self if self.coding_for(z_width) else self.with_probes(flow_q=fit_attribute_probe(q, self.gaussianizes))
 
     @property
     def needs_probe(self) -> bool:

@@ -14,7 +14,7 @@ import keras
 import numpy as np
 from jax import Array as Tensor
 from jax.scipy.linalg import solve_triangular
-from jax.scipy.special import ndtr
+from jax.scipy.special import erf
 from jax.scipy.stats import norm
 
 from .attributes import Coding
@@ -93,18 +93,15 @@ def fourier_features(Z: Tensor, count: int = 32) -> Tensor:
 
 def cosine_features(Z: Tensor) -> Tensor:
     "Eight weighted cosines of each column's rank, and joint features if there are several columns."
-    c = jnp.cos(jnp.pi * ndtr(Z))
-    cosines = [jnp.ones_like(c), c]
-    for _ in range(7):
-        cosines.append(2 * c * cosines[-1] - cosines[-2])  # cos((k + 1)θ), by Chebyshev's recurrence
-    features = jnp.concatenate([2**0.5 * cosines[k] / k for k in range(1, 9)], axis=1)
+    u, k = (1 + erf(Z / 2**0.5)) / 2, np.arange(1, 9, dtype=np.float32)[:, None]
+    features = (2**0.5 / k * jnp.cos(np.pi * k * u[:, None])).reshape(len(Z), -1)
     return jnp.c_[features, 2 * fourier_features(Z)] if Z.shape[1] > 1 else features
 
 # %% ../nbs/02_losses.ipynb #6b713647
 def cross_energy(A: Tensor, B: Tensor, w: Tensor) -> Tensor:
     "The squared norm of the covariance of `A` and `B`, without the pairs of a row with itself."
-    A, B = centre(A, w) * w[:, None], centre(B, w)
-    return divide(jnp.sum((A.T @ B) ** 2) - (A**2).sum(1) @ (B**2).sum(1), 1 - w @ w, 1e-6)
+    A, B = (A - w @ A) * w[:, None], B - w @ B
+    return divide(jnp.sum((A.T @ B) ** 2 - (A**2).T @ B**2), 1 - w @ w, 1e-6)
 
 
 CONTINUOUS_SCALE = 2.0  # Lets one range of μ serve continuous attributes and groups alike

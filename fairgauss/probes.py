@@ -34,14 +34,16 @@ def _table(params: FlowParams) -> Array:
     return np.c_[table, table[:, -1:] + (table[:, -1:] - table[:, -2:-1]) * steps]
 
 
+@jax.jit
 def interpolate(table: Any, x: Tensor) -> Tensor:
     "The piecewise-linear curve through `table`, extended beyond its ends. It has a square number of segments."
-    knots, values = jnp.asarray(table)
-    side = math.isqrt(len(knots) - 1)
-    square = knots[:-1].reshape(side, side)  # a row and then a column: twice as fast as bisection, to compile and run
+    table = jnp.asarray(table)
+    side = math.isqrt(table.shape[1] - 1)
+    square = table[0, :-1].reshape(side, side)  # a row and then a column, which compiles faster than bisection
     row = (square[1:, 0] <= x[:, None]).sum(axis=1)
     i = side * row + (square[row, 1:] <= x[:, None]).sum(axis=1)
-    return values[i] + (x - knots[i]) * (jnp.diff(values) / jnp.diff(knots))[i]
+    (x0, x1), (z0, z1) = table[:, jnp.stack([i, i + 1])]
+    return z0 + (x - x0) * ((z1 - z0) / (x1 - x0))
 
 # %% ../nbs/01b_probes.ipynb #63ad3be2
 @dataclass(frozen=True, eq=False)

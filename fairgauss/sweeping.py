@@ -20,7 +20,7 @@ from .base import progress
 from .batches import SAMPLE_ROWS, Rows, batch_rows, check_batch
 from .dependence import CRITERIA, DependenceLoss
 from .inputs import Array, as_matrix, check_choice, check_count, check_number, warn
-from .probes import fit_attribute_probe, fit_probe
+from .probes import fit_probe
 from .runs import Job, Runner, fresh_network, weight_unit, workers
 from .scores import scorecard
 from .training import State, assign, epoch_batches, initial_state
@@ -77,11 +77,10 @@ def _named(penalties: Any) -> dict[str, Any]:
 
 def _ready(penalty: DependenceLoss, attribute: Attribute, q: pd.DataFrame, width: int) -> DependenceLoss:
     "`penalty` with a probe for the attribute, which must read it as every other penalty does."
-    if (coding := penalty.coding_for(width)) is None:
-        return penalty.with_probes(flow_q=fit_attribute_probe(attribute, penalty.gaussianizes))
-    if not np.array_equal(encode_attribute(q, coding).values, attribute.values, equal_nan=True):
+    coding = penalty.coding_for(width)
+    if coding and not np.array_equal(encode_attribute(q, coding).values, attribute.values, equal_nan=True):
         raise ValueError(f"The probe of {penalty.name} numbers the levels of q in another way. Fit it on the same q.")
-    return penalty
+    return penalty.for_attribute(attribute, width)
 
 
 def _split(job: Job, parts: int) -> list[Job]:

@@ -10,7 +10,7 @@ __all__ = ['PENALTIES', 'as_penalty', 'output_columns', 'forward', 'check_labels
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,7 @@ import keras
 import numpy as np
 from jax import Array as Tensor
 
-from .attributes import check_attribute, encode_attribute
+from .attributes import Coding, check_attribute, encode_attribute
 from fairgauss.batches import (
     SAMPLE_ROWS,
     Rows,
@@ -38,8 +38,7 @@ from .files import FORMAT_VERSION, PathLike, atomic_path, check_format
 from .inputs import Array, as_matrix, check_choice, check_count, check_number, warn
 from .kernels import CKALoss, GaussianizedHSICLoss, HSICLoss, MMDLoss
 from .losses import GaussianizedMutualInfoLoss, GaussianizedTotalCorrelationLoss, GaussianizedXCovLoss
-from .probes import Probe, fit_attribute_probe
-from .warmup import ProbeSchedule, with_schedule
+from .warmup import LiveProbe, ProbeSchedule, with_schedule
 
 # %% ../nbs/02b_wrapper.ipynb #c158d39c
 PENALTIES: dict[str, type[DependenceLoss]] = {
@@ -112,7 +111,16 @@ class PenalisedModel(keras.Model):
         self.task_tracker, self.penalty_tracker = (
             keras.metrics.Mean(name) for name in ("task_loss", "fairness_penalty")
         )
+        self._live = LiveProbe()
         self.mu, self.fairness_loss, self.built = mu, fairness_loss, True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # `fit` sets this in every step, and Keras would search it for layers each time.
+        (object.__setattr__ if name == "_jax_state" else keras.Model.__setattr__)(self, name, value)
+
+    @property
+    def variables(self) -> list[keras.Variable]:
+        return super().variables + self._live.variables
 
     @property
     def mu(self) -> float:
@@ -124,15 +132,17 @@ class PenalisedModel(keras.Model):
 
     @property
     def fairness_loss(self) -> DependenceLoss:
-        return self._penalty
+        return self._live.penalty
 
     @fairness_loss.setter
     def fairness_loss(self, penalty: str | DependenceLoss) -> None:
-        self._penalty = as_penalty(penalty, "fairness_loss")
-        # A penalty is a constant of the compiled steps. JAX caches those by function, so it needs new ones.
-        for step in ("train_step", "test_step"):
-            setattr(self, step, partial(getattr(type(self), step), self))
-        self.train_function = self.test_function = None
+        self._use(as_penalty(penalty, "fairness_loss"))
+
+    def _use(self, penalty: DependenceLoss, width: int | None = None) -> None:
+        if not self._live.update(penalty, width):  # JAX caches compiled steps by function, so it needs new ones
+            for step in ("train_step", "test_step"):
+                setattr(self, step, partial(getattr(type(self), step), self))
+            self.train_function = self.test_function = self.predict_function = None
 
     def call(self, x: Any, training: bool | None = None) -> Any:
         return self.base_model(unpack(x)[0], training=training)
@@ -141,14 +151,15 @@ class PenalisedModel(keras.Model):
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
     ) -> Tensor:
         task = super().compute_loss(x, y, y_pred, sample_weight, training)
-        (_, q, w), z, loss = unpack(x), output_columns(y_pred), self.fairness_loss
+        (_, q, w), z = unpack(x), output_columns(y_pred)
         self.task_tracker.update_state(task, len(z))
         if q is None:
             return task
-        measured = loss.with_probes(flow_z=Probe((None,) * z.shape[1])) if loss.needs_probe else loss
-        penalty = measured.under(self.criterion, z, q, y, jnp.ones(len(z)) if w is None else w)
+        loss, applied = self._live.read(z.shape[1])
+        z = jnp.where(applied, z, jax.lax.stop_gradient(z))
+        penalty = loss.under(self.criterion, z, q, y, jnp.ones(len(z)) if w is None else w)
         self.penalty_tracker.update_state(penalty, len(z))
-        return task if loss.needs_probe else task + self.mu_variable.value * penalty
+        return task + jnp.where(applied, self.mu_variable.value * penalty, 0.0)
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> dict[str, Any]:
         logs = super().compute_metrics(x, y, y_pred, sample_weight)
@@ -171,11 +182,9 @@ def _encoded(model: PenalisedModel, rows: Rows, width: int, training: bool) -> A
             raise ValueError("mu > 0, but q is missing. Pass q=..., or give batches as (x, y, q); or set mu=0.")
         return None
     check_labels(model.criterion, rows.y, width)
-    loss = model.fairness_loss
-    if (coding := loss.coding_for(width)) is None:
-        probe = fit_attribute_probe(rows.q, gaussianize=loss.gaussianizes)
-        model.fairness_loss, coding = loss.with_probes(flow_q=probe), probe.coding
-    return encode_attribute(rows.q, coding, allow_unseen=not training).values
+    loss = model.fairness_loss.for_attribute(rows.q, width)
+    model._use(loss, width)
+    return encode_attribute(rows.q, cast(Coding, loss.coding_for(width)), allow_unseen=not training).values
 
 
 def _prepare(model: PenalisedModel, data: tuple[Any, ...], training: bool, steps: int | None) -> tuple[Any, Rows, Any]:
@@ -222,12 +231,9 @@ def _fit(model: "FairModelWrapper", data: tuple[Any, ...], options: dict[str, An
     epochs, steps = range(options.get("initial_epoch", 0), options.get("epochs", 1)), options.get("steps_per_epoch")
     if isinstance(data[0], Iterator) and len(epochs) > 1 and not steps:
         raise ValueError("A generator is used up after one epoch. Make it repeat, and pass steps_per_epoch.")
-    learns = (
-        model.fairness_loss.needs_probe
-        or model.refresh_every
-        or not (model.fairness_loss.flow_q or getattr(model.fairness_loss, "joint_flow", None))
-    )
+    given = model.fairness_loss
     (x, y, sample_weight), rows, q = _prepare(model, data, True, steps)
+    learns = given.needs_probe or model.refresh_every or model.fairness_loss is not given
     if (validation := options.get("validation_data")) is not None:
         validation = (validation, None) if is_stream(validation) else tuple(validation)
         packed, *_ = _prepare(model, validation, False, options.get("validation_steps"))

@@ -239,3 +239,18 @@ def test_bad_settings_name_their_cause(mlp, penalty):
 def test_another_backend_is_refused(run):
     script = "import keras; keras.backend.backend = lambda: 'torch'; from fairgauss import FairModelWrapper"
     assert "needs Keras's JAX backend" in run("python", "-c", script, check=False, KERAS_BACKEND="jax").stderr
+
+
+def test_new_probes_do_not_recompile_the_step():
+    traces = []
+
+    class Counted(keras.layers.Dense):
+        def call(self, x, training=False):
+            traces.extend([x.shape] * training)
+            return super().call(x)
+
+    fair, probes = wrap(keras.Sequential([Counted(1)]), refresh_every=1), []
+    note = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: probes.append(fair.fairness_loss.flow_z))
+    fair.fit(X[:512], y[:512], q=q[:512], callbacks=[note], **FIT | {"epochs": 4})
+    assert probes[0] is None and len(set(probes)) == 4 and len(traces) == 1
+    assert len(fair.weights) == 3  # a kernel, a bias and mu
