@@ -8,7 +8,6 @@ __all__ = ['MAX_BALANCED_GROUPS', 'FairTSNE']
 # %% ../nbs/03f_tsne.ipynb #dce98394
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import jax
@@ -33,7 +32,7 @@ from fairgauss.constraint import (
     resolve_bound,
     spread,
 )
-from .descent import Objective, descend
+from .descent import Objective, descend, unfold
 from .discrepancy import median_bandwidth
 from .inputs import Array, check_choice, check_count, check_number
 from .kernels import as_bandwidths
@@ -82,12 +81,11 @@ def _draw(model: "FairTSNE", X: Array, group: Array | None) -> tuple[Objective, 
         )
     if not exact and model.n_components != 2:
         raise ValueError("gradient='grid' needs n_components=2.")
-    early = check_count(model.max_iter, "max_iter", 4) // 4
-    with progress(model.verbose, "Drawing the map", model.max_iter) as bar:
+    with progress(model.verbose, "Drawing the map", check_count(model.max_iter, "max_iter", 4)) as bar:
         objective = Objective(affinities(X, model.perplexity, group), exact)
-        Y = _start(X, group, model.n_components, model.seed_)
-        Y = descend(partial(objective.gradient, exaggeration=12.0), Y, early, 12.0, tick=bar.update)
-        return objective, descend(objective.gradient, Y, model.max_iter - early, tick=bar.update)
+        return objective, unfold(
+            objective, _start(X, group, model.n_components, model.seed_), model.max_iter, bar.update
+        )
 
 
 def _solver(
@@ -136,7 +134,7 @@ class FairTSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEstimator)
         bandwidth: Any = None,  # By default the median heuristic; "balanced" adds its half, quarter and eighth
         jitter: float = 0.5,  # For "balanced", in median distances to a near neighbour; 0 for none
         search: LogSearch | Algorithm1 | None = None,  # By default `LogSearch()`
-        max_iter: int = 600,
+        max_iter: int = 500,
         gradient: str = "auto",  # "exact" or "grid"; by default exact up to 1,500 rows
         standardise: bool | None = None,  # Standardise numeric columns; by default only beside text or dates
         verbose: bool | str = "auto",
