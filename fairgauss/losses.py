@@ -18,7 +18,7 @@ from jax.scipy.special import erf
 from jax.scipy.stats import norm
 
 from .attributes import Coding
-from .dependence import DependenceLoss, centre, covariance, divide, standardise, whitened
+from .dependence import DependenceLoss, centre, cosine, covariance, divide, standardise, waves, whitened
 from .freeze import fit_and_freeze_joint
 from .inputs import check_choice, check_number, warn
 from .probes import AttributeProbe, JointProbe, as_joint_probe
@@ -88,20 +88,20 @@ def fourier_features(Z: Tensor, count: int = 32) -> Tensor:
     "Fixed random features for a Gaussian kernel of bandwidth 1, widened beyond three columns."
     d = Z.shape[1]
     angles = Z @ (np.random.default_rng(0).standard_normal((d, count)) * min(1, 3 / d) ** 0.5).astype(np.float32)
-    return jnp.c_[jnp.cos(angles), jnp.sin(angles)] / count**0.5
+    return jnp.concatenate(waves(angles), axis=1) / count**0.5
 
 
 def cosine_features(Z: Tensor) -> Tensor:
     "Eight weighted cosines of each column's rank, and joint features if there are several columns."
-    u, k = (1 + erf(Z / 2**0.5)) / 2, np.arange(1, 9, dtype=np.float32)[:, None]
-    features = (2**0.5 / k * jnp.cos(np.pi * k * u[:, None])).reshape(len(Z), -1)
+    u, k = (1 + erf(Z / 2**0.5)) / 2, np.arange(1, 9, dtype=np.float32).repeat(Z.shape[1])
+    features = 2**0.5 / k * cosine(k / 2 * jnp.tile(u, 8))
     return jnp.c_[features, 2 * fourier_features(Z)] if Z.shape[1] > 1 else features
 
 # %% ../nbs/02_losses.ipynb #6b713647
 def cross_energy(A: Tensor, B: Tensor, w: Tensor) -> Tensor:
     "The squared norm of the covariance of `A` and `B`, without the pairs of a row with itself."
     A, B = (A - w @ A) * w[:, None], B - w @ B
-    return divide(jnp.sum((A.T @ B) ** 2 - (A**2).T @ B**2), 1 - w @ w, 1e-6)
+    return divide(jnp.sum((A.T @ B) ** 2) - (A**2).sum(1) @ (B**2).sum(1), 1 - w @ w, 1e-6)
 
 
 CONTINUOUS_SCALE = 2.0  # Lets one range of μ serve continuous attributes and groups alike

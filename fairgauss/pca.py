@@ -30,6 +30,7 @@ from fairgauss.constraint import (
     quiet_floor,
     resolve_bound,
 )
+from .dependence import waves
 from .discrepancy import group_contrasts, group_mmd, median_bandwidth
 from .inputs import Array, as_matrix, check_count
 from .kernels import as_bandwidths, kernel_means
@@ -43,7 +44,7 @@ def _penalty(group: Array, n_components: int, bandwidths: list[float]) -> Callab
     frequencies = np.concatenate([normal / sigma for sigma in bandwidths], axis=1, dtype=np.float32)
 
     def by_features(Y: Tensor) -> Tensor:
-        means = jnp.c_[V.T @ jnp.cos(Y @ frequencies), V.T @ jnp.sin(Y @ frequencies)]
+        means = jnp.concatenate([V.T @ wave for wave in waves(Y @ frequencies)], axis=1)
         return mean_over_pairs(means @ means.T / frequencies.shape[1])
 
     return by_features

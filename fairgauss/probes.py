@@ -19,16 +19,29 @@ from jax import Array as Tensor
 
 from .attributes import Attribute, Coding, check_attribute
 from .flows import FlowParams, GaussianizationFlow, Mixture, as_columns, flow_forward, flow_inverse
-from .freeze import dequantise, greedy_start, is_fully_frozen
+from .freeze import dequantise, gaussianize_in_scipy, greedy_start, is_fully_frozen
 from .inputs import Array, as_matrix
 
 # %% ../nbs/01b_probes.ipynb #16c9299f
 _KNOTS = 2 * np.sinh(np.linspace(-4, 4, 1025, dtype=np.float32))
 
 
+def _preimage(params: FlowParams, z: Array) -> Array:
+    "T⁻¹(z) for a 1-D flow, whose rotations do nothing. Bisection in SciPy is done before `flow_inverse` would compile."
+    for block in reversed(list(zip(*map(np.asarray, params.mixtures), strict=True))):
+        mixture = Mixture(*block)
+        quantiles = block[1] + np.exp(block[2], dtype=float) * z[..., None]
+        low, high = quantiles.min(-1), quantiles.max(-1)
+        for _ in range(48):
+            below = gaussianize_in_scipy(mixture, middle := (low + high) / 2) < z
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        z = (low + high) / 2
+    return z * np.asarray(params.scale) + np.asarray(params.loc)
+
+
 def _table(params: FlowParams) -> Array:
     "Strictly increasing knots of a 1-D flow: a row of x and a row of T(x)."
-    x, first = np.unique(np.asarray(flow_inverse(params, _KNOTS[:, None])), return_index=True)
+    x, first = np.unique(_preimage(params, _KNOTS[:, None]).astype(np.float32), return_index=True)
     table = np.stack([x, _KNOTS[first]])
     steps = np.arange(1, len(_KNOTS) - len(x) + 1, dtype=np.float32)  # knots that float32 merged go on the end
     return np.c_[table, table[:, -1:] + (table[:, -1:] - table[:, -2:-1]) * steps]
