@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .attributes import Attribute
 from .audit import MIN_GROUP, audit_embedding
-from .base import FairEstimator, progress
+from .base import FairEstimator, all_or_nothing, progress
 from .bisection import LogSearch
 from .constraint import check_bound, check_varies, measured_rows, quiet_floor, resolve_bound
 from .dependence import divide, standardise, whitened
@@ -140,6 +140,7 @@ class FairAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEst
     ) -> None:
         self._keep(locals())
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         "Train the autoencoder."
         check_bound(self.delta, self.relative_delta)

@@ -35,7 +35,7 @@ def as_links(P: sparse.csr_array, width: int = 16) -> Links:
     chunks = -(-counts // width)
     blocks = -(-chunks.sum() // 8192)
     slot = np.arange(P.nnz) + np.repeat((chunks.cumsum() - chunks) * width - P.indptr[:-1], counts)
-    owner = np.pad(np.arange(len(counts)).repeat(chunks), (0, -chunks.sum() % blocks), "edge")
+    owner = np.pad(np.arange(len(counts)).repeat(chunks), (0, -chunks.sum() % (128 * blocks)), "edge")
     other, p = np.zeros(len(owner) * width, np.int32), np.zeros(len(owner) * width, np.float32)
     other[slot], p[slot] = P.indices, P.data
     return Links(

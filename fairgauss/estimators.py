@@ -18,7 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from .attributes import Attribute
-from .base import FairEstimator, progress
+from .base import FairEstimator, all_or_nothing, progress
 from .certificate import CONSTRAINTS, Certificate, gap_interval, judged_rows, measure_gap, weigh_evidence
 from fairgauss.choice import (
     BLOCK,
@@ -235,6 +235,7 @@ class _FairModel(FairEstimator):
             raise ValueError(f"{constraint} needs groups, but the sensitive attribute is continuous. Bin it.")
         return "distance_correlation"
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
         "Find the best model within the bound, and certify it. `sensitive_features` are values, or columns of `X`."
         check_number(self.bound, "bound", positive=True, below=1 + 1e-9)

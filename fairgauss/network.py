@@ -43,6 +43,11 @@ def make_front(X: Array, targets: Array) -> keras.Model:
     parts = [keras.layers.Rescaling((1 / scale).tolist(), (-mean / scale).tolist())(inputs := keras.Input(X.shape[1:]))]
     columns, thresholds = find_steps(X, targets)
     if len(columns):
+        spare = (0, -len(columns) % 16)
+        columns, thresholds = (
+            np.pad(columns, spare),
+            np.pad(thresholds, spare, constant_values=np.finfo(np.float32).max),
+        )
         steps = keras.ops.cast(keras.ops.greater(keras.ops.take(inputs, columns, axis=1), thresholds), "float32")
         parts.append(
             keras.layers.Rescaling(3.0, (-3 * (X[:50_000, columns] > thresholds).mean(axis=0)).tolist())(steps)

@@ -18,7 +18,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .attributes import Attribute
-from .base import FairEstimator, progress
+from .base import FairEstimator, all_or_nothing, progress
 from .bisection import Algorithm1, LogSearch
 from fairgauss.constraint import (
     as_penalised,
@@ -100,6 +100,7 @@ class FairPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEstimator):
     ) -> None:
         self._keep(locals())
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         "Find the projection. The covariance uses every row, and the MMD at most 20,000."
         check_bound(self.delta, self.relative_delta)

@@ -18,7 +18,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from .affinities import affinities
 from .attributes import Attribute
-from .base import FairEstimator, progress
+from .base import FairEstimator, all_or_nothing, progress
 from .bisection import Algorithm1, LogSearch
 from fairgauss.constraint import (
     EXACT_ROWS,
@@ -141,6 +141,7 @@ class FairTSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEstimator)
     ) -> None:
         self._keep(locals())
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         "Draw the map of `X`."
         return _fit(self, X, sensitive_features)

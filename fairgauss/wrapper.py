@@ -36,6 +36,7 @@ from fairgauss.batches import (
 from .dependence import CRITERIA, DependenceLoss
 from .files import FORMAT_VERSION, PathLike, atomic_path, check_format
 from .inputs import Array, as_matrix, check_choice, check_count, check_number, warn
+from .interrupts import BetweenBatches
 from .kernels import CKALoss, GaussianizedHSICLoss, HSICLoss, MMDLoss
 from .losses import GaussianizedMutualInfoLoss, GaussianizedTotalCorrelationLoss, GaussianizedXCovLoss
 from .warmup import LiveProbe, ProbeSchedule, with_schedule
@@ -256,7 +257,9 @@ def _fit(model: "FairModelWrapper", data: tuple[Any, ...], options: dict[str, An
         options["callbacks"] = with_schedule(options.get("callbacks"), schedule)
     if is_stream(data[0]) and not isinstance(data[0], keras.utils.PyDataset):
         options["shuffle"] = False  # such a stream has an order of its own
-    history = keras.Model.fit(model, x, y, sample_weight=sample_weight, **options)
+    with BetweenBatches() as guard:
+        options["callbacks"] = [guard, *keras.tree.flatten(options.get("callbacks") or [])]
+        history = keras.Model.fit(model, x, y, sample_weight=sample_weight, **options)
     _review(model, sample)
     return history
 

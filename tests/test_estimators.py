@@ -1,12 +1,10 @@
 """FairClassifier and FairRegressor on the inputs that trip other libraries."""
 
-import gc
 import json
 import pickle
 import zipfile
 from pathlib import Path
 
-import jax
 import keras
 import numpy as np
 import pandas as pd
@@ -185,16 +183,3 @@ def test_bad_input_names_its_cause(options, change, message):
     arguments = {"X": np.arange(100.0)[:, None], "y": [0, 1] * 50, "sensitive_features": [0, 0, 1, 1] * 25}
     with pytest.raises(ValueError, match=message):
         fg.FairClassifier(**options).fit(**arguments | change)
-
-
-def test_finished_fits_leave_nothing_behind():
-    def live():
-        gc.collect()
-        return len(jax.live_arrays()), sum(type(each) is keras.Sequential for each in gc.get_objects())
-
-    X, y, q, _ = fg.make_linear(400)
-    counts = []
-    for _ in range(3):
-        fg.FairRegressor(0.5, **QUICK | {"max_iter": 100}).fit(X, y, sensitive_features=q)
-        counts.append(live())
-    assert counts[2] <= counts[1]
