@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 import platform
-import resource
 import subprocess
 import sys
 from datetime import date
@@ -13,7 +12,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.cases import CORES, GROUPS
+from benchmarks.cases import GROUPS, ROUNDS
+from benchmarks.common import CORES
 from fairgauss.reading import write_table
 
 PACKAGES = ["jax", "keras", "scikit-learn", "fairlearn", "oxonfair", "openTSNE"]
@@ -25,7 +25,7 @@ def _machine() -> dict[str, object]:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     cpu = next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.processor())
-    hardware = {"cpu": cpu, "cores": os.cpu_count(), "device": jax.devices()[0].device_kind}
+    hardware = {"cpu": cpu, "cores": CORES, "device": jax.devices()[0].device_kind}
     return {"date": date.today(), **hardware, "python": platform.python_version()} | {p: version(p) for p in PACKAGES}
 
 
@@ -55,21 +55,15 @@ def main() -> None:
     args = parser.parse_args()
     if args.case:
         figures = GROUPS[args.groups[0]][args.case](*([args.splits] if args.groups == ["pca"] else []))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-        print(
-            json.dumps(
-                {name: float(f"{value:.4g}") for name, value in (figures | {"peak_gib": peak, "cores": CORES}).items()}
-            )
-        )
+        print(json.dumps({name: float(f"{value:.4g}") for name, value in figures.items()}))
         return
     if set(args.groups) - set(GROUPS) or ("pca" in args.groups and not args.splits):
         parser.error(f"the groups are {', '.join(GROUPS)}, and 'pca' needs --splits")
     args.out.mkdir(parents=True, exist_ok=True)
     for group in args.groups or [group for group in GROUPS if group != "pca" or args.splits]:
-        write_table(
-            pd.DataFrame([_measure(group, case, args.splits) for case in GROUPS[group] if case not in args.skip]),
-            args.out / f"{group}.csv",
-        )
+        cases = [case for case in GROUPS[group] if case not in args.skip] * ROUNDS.get(group, 1)
+        runs = pd.DataFrame([_measure(group, case, args.splits) for case in cases], columns=None if cases else ["case"])
+        write_table(runs.groupby("case", sort=False).median().reset_index(), args.out / f"{group}.csv")
     write_table(pd.DataFrame([_machine()]), args.out / "machine.csv")
 
 

@@ -663,6 +663,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                    'fairgauss.wrapper._predictions': ('wrapper.html#_predictions', 'fairgauss/wrapper.py'),
                                    'fairgauss.wrapper._prepare': ('wrapper.html#_prepare', 'fairgauss/wrapper.py'),
                                    'fairgauss.wrapper._review': ('wrapper.html#_review', 'fairgauss/wrapper.py'),
+                                   'fairgauss.wrapper._set_up_validation': ('wrapper.html#_set_up_validation', 'fairgauss/wrapper.py'),
                                    'fairgauss.wrapper.as_penalty': ('wrapper.html#as_penalty', 'fairgauss/wrapper.py'),
                                    'fairgauss.wrapper.check_groups': ('wrapper.html#check_groups', 'fairgauss/wrapper.py'),
                                    'fairgauss.wrapper.check_labels': ('wrapper.html#check_labels', 'fairgauss/wrapper.py'),

@@ -186,14 +186,14 @@ def in_blocks(function: Callable[[Any], Any], x: Any) -> Array:
     return np.concatenate([function(block) for block in blocks])[:n]
 
 # %% ../nbs/02c_batches.ipynb #bcad6708
-def check_distribution(n: int | None, batch_size: int, learns_probes: Any) -> None:
+def check_distribution(n: int | None, batch_size: int, learns_probes: Any, purpose: str = "training") -> None:
     "Refuse a distributed fit that cannot work; `n` is the number of rows, if they are arrays."
     if (distribution := keras.distribution.distribution()) is None:
         return
     replicas = distribution.num_model_replicas // jax.process_count() or 1
     if n and (batch_size % replicas or n % replicas):
         raise ValueError(
-            f"Every batch must divide evenly between {replicas} devices, but there are {n} training rows in batches "
+            f"Every batch must divide evenly between {replicas} devices, but there are {n} {purpose} rows in batches "
             f"of {batch_size}. Make both multiples of {replicas}, by leaving rows out or adding some with weight 0."
         )
     if learns_probes and jax.process_count() > 1 and not distribution.auto_shard_dataset:

@@ -141,7 +141,8 @@ class DependenceLoss(keras.losses.Loss):
         "`measure` for any weights, and for NaN in `q`. It is 0 if fewer than two rows count."
         w = w * ~jnp.isnan(q).any(axis=1)
         total, count = jnp.c_[w, w > 0].sum(axis=0)
-        return jnp.where(count > 1, self.measure(z, jnp.nan_to_num(q), divide(w, total)), 0.0)
+        with jax.default_matmul_precision("highest"):  # a GPU would otherwise keep three digits of each factor
+            return jnp.where(count > 1, self.measure(z, jnp.nan_to_num(q), divide(w, total)), 0.0)
 
     def under(self, criterion: str, z: Tensor, q: Tensor, y: Any, w: Tensor) -> Tensor:
         "The sum of the terms of `criterion`, given labels `y`."

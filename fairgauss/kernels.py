@@ -118,11 +118,15 @@ class GaussianizedHSICLoss(DependenceLoss):
 def kernel_means(x: Tensor, V: Tensor, bandwidths: Sequence[float] | Tensor) -> Tensor:
     "VᵀKV for the kernel matrix K of the rows of `x`."
     blocks = -(-(len(x) ** 2) // 2**21)
+
+    def part(block: Sequence[Tensor]) -> Tensor:
+        with jax.default_matmul_precision("highest"):  # an MMD is a small difference of these sums
+            return block[1].T @ (gaussian_kernel(block[0], x, bandwidths) @ V)
+
     if blocks == 1:
-        return V.T @ (gaussian_kernel(x, x, bandwidths) @ V)
+        return part([x, V])
     padded = [jnp.pad(a, ((0, -len(x) % blocks), (0, 0))).reshape(blocks, -1, a.shape[1]) for a in (x, V)]
-    part = jax.checkpoint(lambda block: block[1].T @ (gaussian_kernel(block[0], x, bandwidths) @ V))
-    return jax.lax.map(part, padded).sum(axis=0)
+    return jax.lax.map(jax.checkpoint(part), padded).sum(axis=0)
 
 
 def pairwise_mmd2(M: Tensor) -> Tensor:

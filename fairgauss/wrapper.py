@@ -228,6 +228,18 @@ def _review(model: PenalisedModel, sample: Rows) -> None:
         )
 
 
+def _set_up_validation(model: PenalisedModel, rows: Rows, options: dict[str, Any]) -> tuple[Rows, int | None]:
+    "Pack the validation data in `options`. Returns the rows that train, and how many validate if they are arrays."
+    if (validation := options.get("validation_data")) is not None:
+        validation = (validation, None) if is_stream(validation) else tuple(validation)
+        packed, held, _ = _prepare(model, validation, False, options.get("validation_steps"))
+        options["validation_data"] = packed[0] if is_stream(packed[0]) else packed
+        return rows, None if is_stream(packed[0]) else held.size
+    split = options.get("validation_split") or 0
+    cut = int(rows.size * (1 - split)) if 0 < split < 1 else rows.size  # Keras validates on the tail
+    return rows.take(slice(cut)), rows.size - cut
+
+# %% ../nbs/02b_wrapper.ipynb #0e41f735
 def _fit(model: "FairModelWrapper", data: tuple[Any, ...], options: dict[str, Any]) -> keras.callbacks.History:
     epochs, steps = range(options.get("initial_epoch", 0), options.get("epochs", 1)), options.get("steps_per_epoch")
     if isinstance(data[0], Iterator) and len(epochs) > 1 and not steps:
@@ -235,14 +247,10 @@ def _fit(model: "FairModelWrapper", data: tuple[Any, ...], options: dict[str, An
     given = model.fairness_loss
     (x, y, sample_weight), rows, q = _prepare(model, data, True, steps)
     learns = given.needs_probe or model.refresh_every or model.fairness_loss is not given
-    if (validation := options.get("validation_data")) is not None:
-        validation = (validation, None) if is_stream(validation) else tuple(validation)
-        packed, *_ = _prepare(model, validation, False, options.get("validation_steps"))
-        options["validation_data"] = packed[0] if is_stream(packed[0]) else packed
-    elif 0 < (split := options.get("validation_split") or 0) < 1:
-        rows = rows.take(slice(int(rows.size * (1 - split))))  # Keras validates on the tail
+    rows, held, batch_size = *_set_up_validation(model, rows, options), options.get("batch_size") or 32
     check_groups(rows)
-    check_distribution(None if is_stream(x) else rows.size, options.get("batch_size") or 32, learns)
+    check_distribution(None if is_stream(x) else rows.size, batch_size, learns)
+    check_distribution(held, options.get("validation_batch_size") or batch_size, False, "validation")
     chosen = np.random.default_rng(0).permutation(rows.size)[:SAMPLE_ROWS]
     sample = rows.take(chosen)
 

@@ -1,51 +1,47 @@
-"""Several devices and several processes give the result of one device."""
+"""The scripts of the guide to scale, on several devices and several processes, give the result of one device."""
 
+import json
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-SCRIPT = """
-import sys, jax, numpy as np
-out, mode, *cluster = sys.argv[1:]
-if cluster:
-    address = f"127.0.0.1:{cluster[0]}"
-    jax.distributed.initialize(address, 2, int(cluster[1]), coordinator_bind_address=address)
-import fairgauss as fg, keras
-X, y, q, _ = fg.make_linear(512)
-def build():
-    return keras.Sequential([keras.Input((4,)), keras.layers.Dense(8, "tanh"), keras.layers.Dense(1)])
-results = {}
-if not cluster:
-    runs = fg.sweep(build, X, y, q=q, loss="mse", weights=[1, 10], seeds=2, epochs=3, batch_size=128)
-    results["sweep"] = runs.predictions
-if mode == "parallel":
-    keras.distribution.set_distribution(keras.distribution.DataParallel())
-keras.utils.set_random_seed(0)
-model = fg.FairModelWrapper(build(), mu=10)
-model.compile(keras.optimizers.Adam(0.02), "mse")
-class Halves(keras.utils.PyDataset):  # Keras deals these out, so two of them make a global batch
-    def __len__(self):
-        return 8
-    def __getitem__(self, i):
-        return tuple(a[64 * i : 64 * (i + 1)] for a in (X, y, q))
-data = {"x": Halves()} if cluster else {"x": X, "y": y, "q": q, "batch_size": 128}
-history = model.fit(**data, epochs=4, shuffle=False, verbose=0).history
-if mode == "parallel" and not cluster:
+GUIDE = json.loads((Path(__file__).parent.parent / "nbs/guides/6_scale.ipynb").read_text("utf-8"))
+DEVICES, PROCESSES = re.findall(r"```python\n(.*?)```", "".join("".join(c["source"]) for c in GUIDE["cells"]), re.S)
+RESULTS = """
+results = {"penalty": history.history["fairness_penalty"], "kernel": model.get_weights()[0]}
+"""
+SWEEP = """
+from fairgauss.runs import Runner
+used, run = set(), Runner._run
+Runner._run = lambda self, job, device, tick: used.add(device) or run(self, job, device, tick)
+try:
+    options = {"loss": "mse", "penalties": "g_xcov", "weights": [1, 10], "seeds": 2, "epochs": 3, "batch_size": 128}
+    results["sweep"] = fg.sweep(model, X, y, q=q, **options).predictions
+finally:
+    Runner._run = run
+"""
+UNEVEN = """
+for arguments in [(X[:257], y[:257], q[:257]), (X, y, q)]:
     try:
-        model.fit(X[:257], y[:257], q=q[:257], batch_size=128, verbose=0)
+        fair.fit(*arguments, validation_data=(X[:9], y[:9], q[:9]))
     except ValueError as error:
         print(error)
+"""
+SAVE = """
+import os, jax, numpy
 print("devices", jax.device_count())
-np.savez(out, penalty=history["fairness_penalty"], kernel=model.base_model.get_weights()[0], **results)
+numpy.savez(os.environ["OUT"], **results)
 """
 
 
 @pytest.fixture(scope="module")
-def one_device(run, tmp_path_factory):
-    run("python", "-c", SCRIPT, path := tmp_path_factory.mktemp("one") / "one.npz", "single", JAX_PLATFORMS="cpu")
-    return np.load(path)
+def one_device():
+    exec(re.sub(r".*set_distribution.*", "", DEVICES) + RESULTS + SWEEP, names := {})
+    return names["results"]
 
 
 def assert_same(path, expected):
@@ -53,21 +49,24 @@ def assert_same(path, expected):
         np.testing.assert_allclose(values, expected[name], atol=2e-4, err_msg=name)
 
 
-def test_two_devices_then_two_processes(run, one_device, tmp_path):
-    printed = run(
-        "python", "-c", SCRIPT, tmp_path / "two.npz", "parallel", JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2"
-    ).stdout
-    assert "devices 2" in printed and "divide evenly" in printed
-    assert_same(tmp_path / "two.npz", one_device)
+def test_two_devices(run, one_device, tmp_path):
+    script = DEVICES + RESULTS + SWEEP + "assert len(used) == 2" + UNEVEN + SAVE
+    out = str(tmp_path / "two.npz")
+    printed = run("python", "-c", script, OUT=out, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2").stdout
+    assert all(words in printed for words in ("devices 2", "257 training rows", "9 validation rows"))
+    assert_same(out, one_device)
 
+
+def test_two_processes(run, one_device, tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+        address = f"127.0.0.1:{free.getsockname()[1]}"
 
-    def process(i):
-        return run("python", "-c", SCRIPT, tmp_path / f"{i}.npz", "parallel", port, i, JAX_PLATFORMS="cpu")
+    def process(rank):
+        out = str(tmp_path / f"{rank}.npz")
+        printed = run("python", "-c", PROCESSES + RESULTS + SAVE, address, 2, rank, OUT=out, JAX_PLATFORMS="cpu").stdout
+        assert "devices 2" in printed
+        assert_same(out, one_device)
 
     with ThreadPoolExecutor(2) as pool:
-        assert all("devices 2" in result.stdout for result in pool.map(process, range(2)))
-    for i in range(2):
-        assert_same(tmp_path / f"{i}.npz", one_device)
+        list(pool.map(process, range(2)))

@@ -1,0 +1,55 @@
+"""How time and memory grow with the number of rows, and with the number of fits."""
+
+import gc
+import warnings
+
+import numpy as np
+
+import fairgauss as fg
+from benchmarks.common import Figures, adult_rows, peak_gib, timed
+from experiments.tasks import network
+from fairgauss.inputs import Array
+
+FITS = 20
+
+
+def _metrics(score: Array, y: Array, q: Array, continuous: Array) -> None:
+    for metric in (fg.demographic_parity_difference, fg.ks_gap, fg.pearson_corr, fg.distance_correlation):
+        metric(score, q)
+    fg.equalized_odds_difference(y, score, q)
+    fg.distance_correlation(score, continuous)
+
+
+def scale(name: str, n: int) -> Figures:
+    """One fit with the default settings, or six metrics."""
+    X, table = adult_rows(n)
+    y, q, score = table.income.to_numpy(), table.sex.to_numpy(), np.random.default_rng(0).random(n)
+    model = None if name == "metrics" else getattr(fg, name)(random_state=0, verbose=False)
+    with timed() as figures:
+        if model:
+            model.fit(X, y, sensitive_features=q)
+        else:
+            _metrics(score, y, q, X[:, 0])
+    return figures
+
+
+def _small_fit(name: str, seed: int) -> None:
+    X, table = adult_rows(1000, seed)
+    if name == "FairModelWrapper":
+        model = fg.FairModelWrapper(network(True))
+        model.compile("adam", "binary_crossentropy")
+        model.fit(X, table.income, q=table.sex, epochs=2, batch_size=500, verbose=0)
+    else:
+        getattr(fg, name)(max_iter=100, verbose=False).fit(X, table.income, sensitive_features=table.sex)
+
+
+def repeats(name: str) -> Figures:
+    """The peak memory after each quarter of many short fits, each to another sample."""
+    figures = {}
+    warnings.simplefilter("ignore", fg.FairGaussWarning)  # fits this short are poor, and say so
+    for count in range(1, FITS + 1):
+        _small_fit(name, count)
+        gc.collect()
+        if count == 1 or count % (FITS // 4) == 0:
+            figures[f"gib_after_{count}"] = peak_gib()
+    return figures
