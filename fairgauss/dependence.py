@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['CRITERIA', 'divide', 'centre', 'covariance', 'standardise', 'whitened', 'cosine', 'waves', 'criterion_masks',
-           'DependenceLoss']
+           'HasProbes', 'DependenceLoss']
 
 # %% ../nbs/01c_dependence.ipynb #529a6303
 from collections.abc import Callable
@@ -89,6 +89,52 @@ def criterion_masks(criterion: str, y: Any, num_classes: int) -> Tensor:
     label = y.argmax(axis=1) if y.shape[1] > 1 else jnp.maximum(y[:, 0], 0)  # -1 is the negative class too
     return label == jnp.arange(num_classes)[1 if criterion == "equal_opportunity" else 0 :, None]
 
+# %% ../nbs/01c_dependence.ipynb #346b3a5c
+class HasProbes:
+    "The part of a penalty that keeps, fits and replaces its probes."
+
+    gaussianizes = True  # Whether it looks at its arguments through flows
+    flow_z: Any = None
+    flow_q: Any = None
+
+    def coding_for(self, z_width: int) -> Coding | None:
+        "How this penalty reads the attribute, or `None` if it has no probe for it yet."
+        return None if self.flow_q is None else self.flow_q.coding
+
+    def with_probes(self, **probes: Any) -> Self:
+        "A copy with other probes."
+        other = object.__new__(type(self))
+        other.__dict__ = {**self.__dict__, **probes, "_compiled": {}}
+        return other
+
+    def differs_only_in_flow_z(self, other: "HasProbes") -> bool:
+        "Whether `other` is a copy of this penalty, but for the probe for predictions."
+        shared = vars(self).keys() - {"flow_z", "_compiled"}
+        return type(other) is type(self) and all(vars(self)[key] is vars(other).get(key) for key in shared)
+
+    def for_attribute(self, q: Any, z_width: int) -> Self:
+        "This penalty if it can read an attribute, or else a copy with a probe fitted to `q`."
+        return self if self.coding_for(z_width) else self.with_probes(flow_q=fit_attribute_probe(q, self.gaussianizes))
+
+    @property
+    def needs_probe(self) -> bool:
+        "Whether a probe for the predictions has yet to be fitted."
+        return self.gaussianizes and self.flow_z is None
+
+    def off_support(self, z: Any) -> float:
+        "The share of `z` that the probe puts more than three standard deviations out."
+        return 0.0 if self.flow_z is None else float((abs(np.asarray(self.flow_z(z, "z"))) > 3).mean(axis=0).max())
+
+    def refitted(self, z: Any, q: Any) -> Self:
+        "A copy whose probe for predictions is fitted to `z`."
+        return self.with_probes(flow_z=fit_probe(z)) if self.gaussianizes else self
+
+    def gaussianized(self, z: Tensor) -> Tensor:
+        "The predictions after their flow."
+        if self.flow_z is None:
+            raise ValueError(f"{type(self).__name__} has no flow_z. Pass one, or let FairModelWrapper fit it.")
+        return self.flow_z(z, "z")
+
 # %% ../nbs/01c_dependence.ipynb #71029d38
 def _read_q(loss: "DependenceLoss", q: Any, z_width: int) -> tuple[Any, Coding]:
     "`q` as a matrix of numbers, and the coding behind them."
@@ -120,17 +166,16 @@ def _evaluate(loss: "DependenceLoss", q: Any, z: Any, sample_weight: Any) -> Ten
 
 _PROBES: dict[str, Any] = {"flow_z": Probe, "flow_q": AttributeProbe, "joint_flow": JointProbe}
 
-# %% ../nbs/01c_dependence.ipynb #088318ff
-class DependenceLoss(keras.losses.Loss):
+# %% ../nbs/01c_dependence.ipynb #7c82ef61
+class DependenceLoss(HasProbes, keras.losses.Loss):
     "A measure of dependence between an attribute and predictions, called as `loss(q, z)`."
 
-    gaussianizes = True  # Whether it looks at its arguments through flows
     settings: tuple[str, ...] = ()  # The constructor's arguments, other than the flows
 
     def __init__(self, flow_z: Any = None, flow_q: Any = None, name: str | None = None) -> None:
         super().__init__(name=name, dtype="float32")
-        self.flow_z: Any = None if flow_z is None else as_probe(flow_z, "flow_z")
-        self.flow_q: Any = None if flow_q is None else as_attribute_probe(flow_q, "flow_q")
+        self.flow_z = None if flow_z is None else as_probe(flow_z, "flow_z")
+        self.flow_q = None if flow_q is None else as_attribute_probe(flow_q, "flow_q")
         self._compiled: dict[Coding, Callable[..., Tensor]] = {}
 
     def measure(self, z: Tensor, q: Tensor, w: Tensor) -> Tensor:
@@ -150,44 +195,6 @@ class DependenceLoss(keras.losses.Loss):
             return self.penalty(z, q, w)
         masks = criterion_masks(criterion, y, max(z.shape[1], 2))
         return jax.vmap(self.penalty, (None, None, 0))(z, q, masks * w).sum()
-
-    def coding_for(self, z_width: int) -> Coding | None:
-        "How this penalty reads the attribute, or `None` if it has no probe for it yet."
-        return None if self.flow_q is None else self.flow_q.coding
-
-    def with_probes(self, **probes: Any) -> Self:
-        "A copy with other probes."
-        other = object.__new__(type(self))
-        other.__dict__ = {**self.__dict__, **probes, "_compiled": {}}
-        return other
-
-    def differs_only_in_flow_z(self, other: "DependenceLoss") -> bool:
-        "Whether `other` is a copy of this penalty, but for the probe for predictions."
-        shared = vars(self).keys() - {"flow_z", "_compiled"}
-        return type(other) is type(self) and all(vars(self)[key] is vars(other).get(key) for key in shared)
-
-    def for_attribute(self, q: Any, z_width: int) -> Self:
-        "This penalty if it can read an attribute, or else a copy with a probe fitted to `q`."
-        return self if self.coding_for(z_width) else self.with_probes(flow_q=fit_attribute_probe(q, self.gaussianizes))
-
-    @property
-    def needs_probe(self) -> bool:
-        "Whether a probe for the predictions has yet to be fitted."
-        return self.gaussianizes and self.flow_z is None
-
-    def off_support(self, z: Any) -> float:
-        "The share of `z` that the probe puts more than three standard deviations out."
-        return 0.0 if self.flow_z is None else float((abs(np.asarray(self.flow_z(z, "z"))) > 3).mean(axis=0).max())
-
-    def refitted(self, z: Any, q: Any) -> Self:
-        "A copy whose probe for predictions is fitted to `z`."
-        return self.with_probes(flow_z=fit_probe(z)) if self.gaussianizes else self
-
-    def gaussianized(self, z: Tensor) -> Tensor:
-        "The predictions after their flow."
-        if self.flow_z is None:
-            raise ValueError(f"{type(self).__name__} has no flow_z. Pass one, or let FairModelWrapper fit it.")
-        return self.flow_z(z, "z")
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         return _evaluate(self, y_true, y_pred, sample_weight)
