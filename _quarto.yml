@@ -23,18 +23,122 @@ website:
       - index.ipynb
       - design.ipynb
       - section: Guides
-        contents: guides/*.ipynb
-      - section: Experiments
-        contents: ["0[5-9]_*.ipynb", "1?_*.ipynb"]
-      - section: Reference
         contents:
-          - section: Basics
-            contents: basics/*.ipynb
-          - section: Flows and penalties
-            contents: "0[0-2]*.ipynb"
-          - section: Embeddings
-            contents: "03*.ipynb"
-          - section: Sweep and estimators
-            contents: "04*.ipynb"
-          - section: Tools
-            contents: tools/*.ipynb
+          - guides/1_first_model.ipynb
+          - guides/2_your_csv.ipynb
+          - guides/3_your_keras_model.ipynb
+          - guides/4_embeddings.ipynb
+          - guides/5_moving.ipynb
+          - guides/6_scale.ipynb
+          - guides/7_editing.ipynb
+      - section: Data and files
+        contents:
+          - package/00_old_paths.ipynb
+          - data/00_checks.ipynb
+          - data/01_attributes.ipynb
+          - data/02_tables.ipynb
+          - data/03_datasets.ipynb
+          - storage/00_atomic_writes.ipynb
+          - storage/01_csv_cells.ipynb
+          - storage/02_column_types.ipynb
+          - storage/03_table_files.ipynb
+          - storage/04_format_versions.ipynb
+          - storage/05_saved_types.ipynb
+          - storage/06_saving.ipynb
+          - storage/07_loading.ipynb
+          - base.ipynb
+      - section: Metrics and pictures
+        contents:
+          - metrics/01_gaps.ipynb
+          - metrics/02_correlation.ipynb
+          - metrics/03_intervals.ipynb
+          - metrics/04_scorecards.ipynb
+          - metrics/05_package.ipynb
+          - reporting/00_figures.ipynb
+          - reporting/01_group_plots.ipynb
+      - section: Flows
+        contents:
+          - flows/00_tails.ipynb
+          - 00_flows.ipynb
+          - flows/01_layers.ipynb
+          - flows/02_greedy_start.ipynb
+          - 01_freeze.ipynb
+          - flows/03_diagnostics.ipynb
+          - flows/04_information.ipynb
+          - flows/05_package.ipynb
+      - section: Penalties
+        contents:
+          - penalties/00_probes.ipynb
+          - penalties/01_attribute_probes.ipynb
+          - penalties/02_moments.ipynb
+          - penalties/03_dependence.ipynb
+          - 02_losses.ipynb
+          - penalties/04_kernels.ipynb
+          - penalties/05_names.ipynb
+      - section: Training
+        contents:
+          - training/00_keras_internals.ipynb
+          - training/01_batches.ipynb
+          - training/02_streams.ipynb
+          - training/03_warmup.ipynb
+          - training/04_interrupts.ipynb
+          - training/05_penalised.ipynb
+          - training/06_wrapper.ipynb
+          - training/07_compiled_steps.ipynb
+          - training/08_runner.ipynb
+          - training/09_driver.ipynb
+      - section: The search and embeddings
+        contents:
+          - 03_bisection.ipynb
+          - embeddings/00_discrepancy.ipynb
+          - embeddings/01_affinities.ipynb
+          - embeddings/02_grid.ipynb
+          - embeddings/03_descent.ipynb
+          - embeddings/04_mmd_bound.ipynb
+          - embeddings/05_audit.ipynb
+          - embeddings/06_base.ipynb
+          - 03a_tsne.ipynb
+          - embeddings/07_repair.ipynb
+          - embeddings/08_pca.ipynb
+          - embeddings/09_autoencoder.ipynb
+      - section: Sweeps
+        contents:
+          - 04_sweep.ipynb
+          - training/10_fronts.ipynb
+          - training/11_package.ipynb
+      - section: Evidence and estimators
+        contents:
+          - evidence/00_gap_intervals.ipynb
+          - evidence/01_constraints.ipynb
+          - evidence/02_certificate.ipynb
+          - estimators/00_learners.ipynb
+          - estimators/01_selection.ipynb
+          - estimators/02_default_network.ipynb
+          - estimators/03_network_learner.ipynb
+          - estimators/04_fair_model.ipynb
+          - estimators/05_classifier.ipynb
+          - estimators/06_regressor.ipynb
+          - estimators/07_your_own.ipynb
+          - estimators/08_package.ipynb
+      - section: Reports and commands
+        contents:
+          - reporting/02_front_plots.ipynb
+          - reporting/03_report.ipynb
+          - cli/01_files.ipynb
+          - cli/02_models.ipynb
+          - cli/03_audit.ipynb
+          - cli/04_embed.ipynb
+          - cli/05_program.ipynb
+          - cli/06_package.ipynb
+          - package/01_init.ipynb
+      - section: Experiments
+        contents:
+          - 05_pretrain.ipynb
+          - 06_synthetic.ipynb
+          - 07_adult.ipynb
+          - 08_quadratic.ipynb
+          - 09_compas.ipynb
+          - 10_embeddings.ipynb
+          - 11_ablations.ipynb
+          - 12_certified.ipynb
+          - 13_benchmarks.ipynb

@@ -14,7 +14,7 @@ import pandas as pd
 
 from benchmarks.cases import GROUPS, ROUNDS
 from benchmarks.common import CORES
-from fairgauss.reading import write_table
+from fairgauss.storage.table_files import write_table
 
 PACKAGES = ["jax", "keras", "scikit-learn", "fairlearn", "oxonfair", "openTSNE"]
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 import fairgauss as fg
-from fairgauss.inputs import Array
-from fairgauss.tables import describe_table
+from fairgauss.data.checks import Array
+from fairgauss.data.tables import describe_table
 
 Figures = dict[str, float]
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -8,7 +8,7 @@ import numpy as np
 import fairgauss as fg
 from benchmarks.common import Figures, adult_rows, peak_gib, timed
 from experiments.tasks import network
-from fairgauss.inputs import Array
+from fairgauss.data.checks import Array
 
 FITS = 20
 

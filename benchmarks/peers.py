@@ -9,7 +9,7 @@ import numpy as np
 
 import fairgauss as fg
 from benchmarks.common import CORES, Figures, adult_rows, timed
-from fairgauss.inputs import Array
+from fairgauss.data.checks import Array
 
 
 def _oxonfair(X: Array, y: Array, q: Array) -> Callable[[Array], tuple[Array, Any]]:
@@ -76,14 +76,14 @@ def tsne(name: str, n: int) -> Figures:
         fit = partial(model.fit_transform, sensitive_features=table.sex if name == "balanced" else None)
     with timed() as figures:
         Y = np.asarray(fit(X))
-    from fairgauss.affinities import affinities
-    from fairgauss.descent import Objective
+    from fairgauss.embeddings.affinities import affinities
+    from fairgauss.embeddings.descent import Objective
 
     kl = {} if name == "balanced" else {"kl": Objective(affinities(X, 30), exact=False).value(Y)}
     return figures | kl | {"trustworthiness": fg.trustworthiness(X, Y)}
 
 
-def pca(splits: Path, **bound: float) -> Figures:
+def pca(splits: Path, **bound: Any) -> Figures:
     """MbF-PCA's protocol: the share of variance and the MMD² on test rows, averaged over its ten splits."""
     data, kind, results = np.load(splits), fg.FairPCA, []
     with timed() as figures:

@@ -10,8 +10,8 @@ import pandas as pd
 import fairgauss as fg
 from benchmarks.common import Figures, timed
 from experiments.tasks import network
-from fairgauss.attributes import check_attribute
-from fairgauss.scores import scorecard
+from fairgauss.data.attributes import check_attribute
+from fairgauss.metrics.scorecards import scorecard
 
 WEIGHTS, SEEDS = [0, 0.1, 0.5, 2, 10, 50, 200], 3
 FIT = {"epochs": 25, "batch_size": 512, "verbose": 0}

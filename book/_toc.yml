@@ -1,19 +1,127 @@
+# The order of reading: no chapter uses a later one. _quarto.yml lists the same pages.
 format: jb-book
 root: index
 parts:
   - caption: The idea
-    chapters: [{file: design}]
+    chapters:
+      - file: design
   - caption: Guides
-    chapters: [{glob: "guides/*"}]
+    chapters:
+      - file: guides/1_first_model
+      - file: guides/2_your_csv
+      - file: guides/3_your_keras_model
+      - file: guides/4_embeddings
+      - file: guides/5_moving
+      - file: guides/6_scale
+      - file: guides/7_editing
+  - caption: Data and files
+    chapters:
+      - file: package/00_old_paths
+      - file: data/00_checks
+      - file: data/01_attributes
+      - file: data/02_tables
+      - file: data/03_datasets
+      - file: storage/00_atomic_writes
+      - file: storage/01_csv_cells
+      - file: storage/02_column_types
+      - file: storage/03_table_files
+      - file: storage/04_format_versions
+      - file: storage/05_saved_types
+      - file: storage/06_saving
+      - file: storage/07_loading
+      - file: base
+  - caption: Metrics and pictures
+    chapters:
+      - file: metrics/01_gaps
+      - file: metrics/02_correlation
+      - file: metrics/03_intervals
+      - file: metrics/04_scorecards
+      - file: metrics/05_package
+      - file: reporting/00_figures
+      - file: reporting/01_group_plots
+  - caption: Flows
+    chapters:
+      - file: flows/00_tails
+      - file: 00_flows
+      - file: flows/01_layers
+      - file: flows/02_greedy_start
+      - file: 01_freeze
+      - file: flows/03_diagnostics
+      - file: flows/04_information
+      - file: flows/05_package
+  - caption: Penalties
+    chapters:
+      - file: penalties/00_probes
+      - file: penalties/01_attribute_probes
+      - file: penalties/02_moments
+      - file: penalties/03_dependence
+      - file: 02_losses
+      - file: penalties/04_kernels
+      - file: penalties/05_names
+  - caption: Training
+    chapters:
+      - file: training/00_keras_internals
+      - file: training/01_batches
+      - file: training/02_streams
+      - file: training/03_warmup
+      - file: training/04_interrupts
+      - file: training/05_penalised
+      - file: training/06_wrapper
+      - file: training/07_compiled_steps
+      - file: training/08_runner
+      - file: training/09_driver
+  - caption: The search and embeddings
+    chapters:
+      - file: 03_bisection
+      - file: embeddings/00_discrepancy
+      - file: embeddings/01_affinities
+      - file: embeddings/02_grid
+      - file: embeddings/03_descent
+      - file: embeddings/04_mmd_bound
+      - file: embeddings/05_audit
+      - file: embeddings/06_base
+      - file: 03a_tsne
+      - file: embeddings/07_repair
+      - file: embeddings/08_pca
+      - file: embeddings/09_autoencoder
+  - caption: Sweeps
+    chapters:
+      - file: 04_sweep
+      - file: training/10_fronts
+      - file: training/11_package
+  - caption: Evidence and estimators
+    chapters:
+      - file: evidence/00_gap_intervals
+      - file: evidence/01_constraints
+      - file: evidence/02_certificate
+      - file: estimators/00_learners
+      - file: estimators/01_selection
+      - file: estimators/02_default_network
+      - file: estimators/03_network_learner
+      - file: estimators/04_fair_model
+      - file: estimators/05_classifier
+      - file: estimators/06_regressor
+      - file: estimators/07_your_own
+      - file: estimators/08_package
+  - caption: Reports and commands
+    chapters:
+      - file: reporting/02_front_plots
+      - file: reporting/03_report
+      - file: cli/01_files
+      - file: cli/02_models
+      - file: cli/03_audit
+      - file: cli/04_embed
+      - file: cli/05_program
+      - file: cli/06_package
+      - file: package/01_init
   - caption: Experiments
-    chapters: [{glob: "0[5-9]_*"}, {glob: "1?_*"}]
-  - caption: Basics
-    chapters: [{glob: "basics/*"}]
-  - caption: Flows and penalties
-    chapters: [{glob: "0[0-2]*"}]
-  - caption: Embeddings
-    chapters: [{glob: "03*"}]
-  - caption: Sweep and estimators
-    chapters: [{glob: "04*"}]
-  - caption: Tools
-    chapters: [{glob: "tools/*"}]
+    chapters:
+      - file: 05_pretrain
+      - file: 06_synthetic
+      - file: 07_adult
+      - file: 08_quadratic
+      - file: 09_compas
+      - file: 10_embeddings
+      - file: 11_ablations
+      - file: 12_certified
+      - file: 13_benchmarks

@@ -8,7 +8,7 @@ from omegaconf import DictConfig
 
 from experiments import ablations, embeddings, estimators, fronts
 from fairgauss import FairGaussWarning
-from fairgauss.reading import write_table
+from fairgauss.storage.table_files import write_table
 
 STAGES = {
     **dict.fromkeys(["synthetic", "adult", "quadratic", "compas"], fronts.run),

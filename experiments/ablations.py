@@ -8,8 +8,8 @@ from omegaconf import DictConfig
 
 import fairgauss as fg
 from experiments import fronts, tasks
-from fairgauss.scores import scorecard
-from fairgauss.training import seeded
+from fairgauss.metrics.scorecards import scorecard
+from fairgauss.training.compiled_steps import seeded
 
 
 def probes(config: DictConfig) -> Iterator[pd.DataFrame]:
@@ -21,7 +21,7 @@ def probes(config: DictConfig) -> Iterator[pd.DataFrame]:
     sources = {"task rows": seen, "held-out rows": unseen, "noise": np.random.default_rng(0).standard_normal(20_000)}
     flows = {name: fg.fit_probe(z) for name, z in sources.items()}
     flows |= {f"depth {depth}": fg.fit_probe(seen, depth) for depth in config.profile.depths}
-    kinds = {"g_tc": fg.GaussianizedTotalCorrelationLoss}
+    kinds: dict[str, type[fg.DependenceLoss]] = {"g_tc": fg.GaussianizedTotalCorrelationLoss}
     kinds |= {"g_xcov": fg.GaussianizedXCovLoss, "g_hsic": fg.GaussianizedHSICLoss} if config.profile.variants else {}
     penalties = {
         f"{penalty}/{name}": kind(flow_z=flow)

@@ -9,8 +9,8 @@ from omegaconf import DictConfig
 
 import fairgauss as fg
 from experiments import tasks
-from fairgauss.inputs import Array
-from fairgauss.tables import describe_table
+from fairgauss.data.checks import Array
+from fairgauss.data.tables import describe_table
 
 Case = tuple[str, Array, Any, pd.DataFrame, Any, Any]  # Method, map, attribute, features, labels and model
 

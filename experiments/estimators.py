@@ -8,7 +8,7 @@ from omegaconf import DictConfig
 
 import fairgauss as fg
 from experiments import tasks
-from fairgauss.scores import scorecard
+from fairgauss.metrics.scorecards import scorecard
 
 
 def _compas(with_race: bool) -> tasks.Task:

@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 
 import fairgauss as fg
 from experiments import tasks
-from fairgauss.sweeping import Sweep
+from fairgauss.training.sweeping import Sweep
 
 
 def joint(estimator: str = "auto", num_blocks: int = 2) -> Any:

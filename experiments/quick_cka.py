@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array as Tensor
 
-from fairgauss.dependence import centre, divide
-from fairgauss.kernels import CKALoss
+from fairgauss.penalties.kernels import CKALoss
+from fairgauss.penalties.moments import centre, divide
 
 
 def _hsic(A: Tensor, B: Tensor, w: Tensor, debiased: bool) -> Tensor:

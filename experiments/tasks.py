@@ -9,10 +9,10 @@ from sklearn.model_selection import train_test_split
 
 import fairgauss as fg
 from experiments.quick_cka import QuickCKA
-from fairgauss.datasets import ADULT_CATEGORIES, ADULT_NUMBERS
-from fairgauss.inputs import Array
-from fairgauss.sweeping import Sweep
-from fairgauss.tables import describe_table
+from fairgauss.data.checks import Array
+from fairgauss.data.datasets import ADULT_CATEGORIES, ADULT_NUMBERS
+from fairgauss.data.tables import describe_table
+from fairgauss.training.sweeping import Sweep
 
 Rows = tuple[Any, Any, Any]
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from fairgauss.attributes import check_attribute
-from fairgauss.certificate import weigh_evidence
+from fairgauss.data.attributes import check_attribute
+from fairgauss.evidence.certificate import weigh_evidence
 
 TRIALS = 300
 

@@ -132,6 +132,6 @@ def test_an_interrupt_while_writing_leaves_earlier_outputs(cli, file, tmp_path, 
 
     (out := tmp_path / "out").mkdir()
     (out / "embedding.csv").write_text("old")
-    monkeypatch.setattr("fairgauss.plots.plot_embeddings", interrupt)
+    monkeypatch.setattr("fairgauss.cli.embedding.plot_embeddings", interrupt)
     assert cli("embed", file, "--sensitive", "sex", "--method", "pca", "--out", out)[0] == 130
     assert {path.name: path.read_text() for path in out.iterdir()} == {"embedding.csv": "old"}

@@ -15,7 +15,7 @@ RESULTS = """
 results = {"penalty": history.history["fairness_penalty"], "kernel": model.get_weights()[0]}
 """
 SWEEP = """
-from fairgauss.runs import Runner
+from fairgauss.training.runner import Runner
 used, run = set(), Runner._run
 Runner._run = lambda self, job, device, tick: used.add(device) or run(self, job, device, tick)
 try:

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from scipy.stats import ks_2samp
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -89,7 +91,7 @@ def test_saving_pickling_and_bad_files(fitted, tmp_path):
         with pytest.raises(ValueError, match="damaged"):
             fg.load(path)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("fairgauss.json", json.dumps({"format_version": 2}))
+        archive.writestr("fairgauss.json", json.dumps({"format_version": 99, "object": None}))
     with pytest.raises(ValueError, match="upgrade fairgauss"):
         fg.load(path)
 
@@ -109,6 +111,52 @@ def test_format_1_estimators_still_open():
     assert saved["classifier"].certificate_.verdict == saved["verdict"]
 
 
+def error_rate_gap(y, decided, q):
+    rates = pd.Series(decided == "yes").groupby([np.asarray(y), np.asarray(q)]).mean().unstack()
+    return (rates.max(axis=1) - rates.min(axis=1)).max()
+
+
+def test_equalized_odds_holds_on_new_rows():
+    X, y = staff(8000)
+    X["skill"] += np.random.default_rng(1).normal(size=8000)  # so that errors remain, and fall unevenly
+    model = fg.FairClassifier(0.1, "equalized_odds", **QUICK).fit(X.drop(columns="email"), y, sensitive_features="sex")
+    X, y = staff(40_000, seed=1)
+    X["skill"] += np.random.default_rng(2).normal(size=40_000)
+    plain = np.where(model.baseline_model_(model.encode(X))[:, 0] >= 0.5, "yes", "no")
+    assert error_rate_gap(y, model.predict(X), X.sex) < 0.15 < 0.25 < error_rate_gap(y, plain, X.sex)
+    assert np.mean(model.predict(X) == y) > 0.68
+
+
+def test_score_parity_holds_at_every_threshold_on_new_rows():
+    X, y = staff(8000)
+    model = fg.FairClassifier(0.1, fg.ScoreParity(), **QUICK).fit(X.drop(columns="email"), y, sensitive_features="sex")
+    X, y = staff(40_000, seed=1)
+    scores = model.predict_proba(X)[:, 1]
+    assert ks_2samp(scores[X.sex == "m"], scores[X.sex == "f"]).statistic < 0.15 < model.certificate_.baseline_gap
+    assert roc_auc_score(y, scores) > 0.88
+    assert model.certificate_.constraint == "score_parity"
+
+
+def test_a_learner_of_ones_own_needs_no_keras(run):
+    script = """
+import sys
+import fairgauss as fg
+from fairgauss.estimators import FairClassifier
+
+class Cutoffs(fg.Learner):
+    def offer(self, task, judge):
+        for mu in (0, 1):
+            model = lambda X, mu=mu: 1.0 * (X[:, 1] + (1 - mu) * (X[:, 3] - 0.5) > 0)
+            yield judge(mu, model, model(judge.X))
+
+X, _, q, _ = fg.make_linear(20_000)
+model = FairClassifier(0.1, model=Cutoffs(), random_state=0).fit(X, X[:, 1] + q > 0.5, sensitive_features=q)
+assert model.certificate_.status == "met" and (model.predict(X) == (X[:, 1] > 0)).all()
+assert "keras" not in sys.modules and "jax" not in sys.modules
+"""
+    run("python", "-c", script)
+
+
 def test_four_classes():
     (X, y, q, _), test = fg.make_linear(6000), fg.make_linear(20_000, seed=1)
     model = fg.FairClassifier(0.1, **QUICK).fit(X, np.digitize(y, [0, 1.5, 3]), sensitive_features=q)
@@ -122,7 +170,8 @@ def test_spreads_are_matched_too():
     X = np.c_[x, q]
     model = fg.FairRegressor(**QUICK).fit(X[:6000], (x * (1 + 2 * q))[:6000], sensitive_features=q[:6000])
     spreads = pd.Series(model.predict(X[6000:])).groupby(q[6000:]).std()
-    assert spreads.max() / spreads.min() < 1.6 and spreads.min() > 1  # 3 unconstrained; 1.0 to 1.55 over seeds
+    assert spreads.min() > 1
+    assert spreads.max() / spreads.min() < 1.4  # 3 unconstrained
 
 
 def test_a_continuous_attribute_is_bounded_by_distance_correlation():

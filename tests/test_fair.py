@@ -20,7 +20,7 @@ def make(name, z, q):
         return fg.GaussianizedTotalCorrelationLoss(fg.fit_and_freeze_joint(z, q, num_blocks=1, epochs=0)[0])
     if name == "cka_debiased":
         return fg.CKALoss(debiased=True)
-    from fairgauss.wrapper import PENALTIES
+    from fairgauss.penalties.names import PENALTIES
 
     kind = PENALTIES[name]
     return kind(flow_z=fg.fit_probe(z), flow_q=fg.fit_attribute_probe(q)) if kind.gaussianizes else kind()
@@ -85,10 +85,11 @@ def test_gradients_reach_the_model_through_frozen_flows(loss, data, mlp):
 
 def test_degenerate_batches_are_finite(loss, data):
     z, q = data[0][:8], data[1][:8]
-    for rows_z, rows_q in ((z[:1], q[:1]), (z, 0 * q), (0 * z + 1, q)):
+    batches = {"one row": (z[:1], q[:1]), "one group": (z, 0 * q), "equal predictions": (0 * z + 1, q)}
+    for case, (rows_z, rows_q) in batches.items():
         value, gradient = jax.value_and_grad(lambda z, q=rows_q: loss(q, z))(jnp.asarray(rows_z))
-        assert abs(value) < 0.05 or len(set(rows_z)) == 1
-        assert np.isfinite(value) and np.isfinite(gradient).all()
+        assert abs(value) < 0.05, case
+        assert np.isfinite(gradient).all(), case
 
 
 def test_a_missing_attribute_is_a_row_left_out(loss, data):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import fairgauss as fg
-from fairgauss.runs import Runner
+from fairgauss.training.runner import Runner
 
 X, y, q, _ = fg.make_linear(256)
 
@@ -60,9 +60,9 @@ def test_a_sweep_stops_its_workers(mlp, monkeypatch):
 @pytest.mark.parametrize(
     ("model", "module"),
     [
-        (fg.FairRegressor(0.5, max_iter=100), "estimators"),
-        (fg.FairPCA(relative_delta=2), "pca"),
-        (fg.FairTSNE(max_iter=8), "tsne"),
+        (fg.FairRegressor(0.5, max_iter=100), "estimators.fair_model"),
+        (fg.FairPCA(relative_delta=2), "embeddings.pca"),
+        (fg.FairTSNE(max_iter=8), "embeddings.tsne"),
     ],
 )
 def test_an_interrupted_refit_leaves_the_earlier_fit(model, module, monkeypatch):
@@ -76,7 +76,7 @@ def test_an_interrupted_refit_leaves_the_earlier_fit(model, module, monkeypatch)
 def test_a_process_killed_while_writing_leaves_the_earlier_file(run, tmp_path):
     script = """
 import os, signal, pandas as pd
-from fairgauss.reading import write_table
+from fairgauss.storage.table_files import write_table
 class Fatal:
     def __str__(self):
         os.kill(os.getpid(), signal.SIGKILL)

@@ -26,7 +26,7 @@ def live():
     return len(jax.live_arrays()), len(jax.extend.backend.get_backend().live_executables()), models
 
 
-@pytest.mark.filterwarnings("ignore::fairgauss.inputs.FairGaussWarning")
+@pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
 @pytest.mark.parametrize("fit", [wrapper, regressor])
 def test_finished_fits_leave_no_array_program_or_model(fit):
     counts = []

@@ -11,13 +11,13 @@ import pytest
 
 NBS = Path(__file__).parent.parent / "nbs"
 GROUPS = {
-    "basics": r"basics/",
-    "flows": r"0[01]",
-    "penalties": r"02[_aef]",
-    "wrapper": r"02",
-    "embeddings": r"03",
-    "estimators": r"04",
-    "tools": r"tools/",
+    "basics": r"data/|storage/|base|metrics/|evidence/|package/",
+    "flows": r"0[01]_|flows/",
+    "penalties": r"02_|penalties/",
+    "training": r"04_|training/",
+    "embeddings": r"03|embeddings/",
+    "estimators": r"estimators/",
+    "tools": r"reporting/|cli/",
     "guides": r"guides/",
     "chapters": r"",
 }

@@ -1,0 +1,82 @@
+"""Every public name explains itself to `help()`, and shows its real type to an editor."""
+
+import ast
+import doctest
+import inspect
+import re
+from pathlib import Path
+
+import jax.numpy as jnp
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+
+import fairgauss as fg
+
+KERAS_HOOKS = {"build", "call", "compute_loss", "compute_metrics", "compute_output_shape", "from_config", "get_config"}
+
+
+def methods(kind):
+    """The name and function of each public method that fairgauss defines for `kind`."""
+    if not inspect.isclass(kind):
+        return []
+    members = inspect.getmembers(kind, inspect.isfunction)
+    public = [(name, f) for name, f in members if not name.startswith("_") and name not in KERAS_HOOKS]
+    return [(name, f) for name, f in public if f.__module__.startswith("fairgauss")]
+
+
+def assert_documents(thing):
+    doc = inspect.getdoc(thing)
+    assert ">>>" in doc, thing
+    if thing in (fg.Status, fg.FairGaussWarning):  # Python gives these no signature of their own
+        return
+    signature = inspect.signature(thing)
+    for name in signature.parameters.keys() - {"self"}:
+        assert re.search(rf"^    \**{name}: \S", doc, re.MULTILINE), (thing, name)
+    assert inspect.isclass(thing) or signature.return_annotation is None or "Returns:" in doc, thing
+
+
+@pytest.mark.parametrize("name", fg.__all__)
+def test_help_gives_every_parameter_the_result_and_an_example(name):
+    thing = getattr(fg, name)
+    assert_documents(thing)
+    for _, method in methods(thing):
+        assert_documents(method)
+    assert not hasattr(thing, "get_params") or "Attributes:" in thing.__doc__
+
+
+@pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
+@pytest.mark.parametrize("name", fg.__all__)
+def test_the_examples_run_as_printed(name, tmp_path, monkeypatch):
+    """A method's example goes on from its class's."""
+    monkeypatch.chdir(tmp_path)
+    thing = getattr(fg, name)
+    docs = [inspect.getdoc(thing)]
+    shares_examples = inspect.isclass(thing) and fg.DependenceLoss in thing.__mro__[1:]
+    if not shares_examples:
+        docs += [inspect.getdoc(method) for _, method in methods(thing)]
+    names = {"fg": fg, "np": np, "pd": pd, "keras": keras, "jnp": jnp}
+    examples = doctest.DocTestParser().get_doctest("\n\n".join(docs), names, name, None, 0)
+    assert doctest.DocTestRunner().run(examples).failed == 0
+
+
+def test_editors_see_the_same_names():
+    tree = ast.parse(Path(fg.__file__).read_text("utf-8"))
+    [typed] = [node for node in tree.body if isinstance(node, ast.If)]
+    homes = {alias.name: f"fairgauss.{node.module}" for node in typed.body for alias in node.names if node.module}
+    homes.pop("metrics", None)
+    assert homes == {name: getattr(fg, name).__module__ for name in fg.__all__}
+
+
+def test_mypy_sees_the_real_types(run, tmp_path):
+    lines = ["import fairgauss as fg", "fg.FairClassifier(bound=0.1)", "fg.FairClassifier(bund=0.1)", "fg.nothing"]
+    (tmp_path / "user.py").write_text("\n".join([*lines, "gap: str = fg.metrics.ks_gap([0], [0])"]))
+    options = ["--follow-imports=silent", "--no-site-packages", "--ignore-missing-imports"]
+    printed = run("mypy", *options, "--cache-dir", tmp_path, tmp_path / "user.py", check=False).stdout
+    assert re.findall(r"user.py:(\d): error", printed) == ["3", "4", "5"]
+
+
+def test_the_metrics_import_no_keras(run):
+    script = "import sys, fairgauss as fg; fg.metrics.ks_gap([1, 2], [0, 1]); fg.pareto_front; print(*sys.modules)"
+    assert not {"keras", "jax"} & set(run("python", "-c", script).stdout.split())
