@@ -53,7 +53,7 @@ website:
           - metrics/02_correlation.ipynb
           - metrics/03_intervals.ipynb
           - metrics/04_scorecards.ipynb
-          - metrics/05_package.ipynb
+          - metrics/05_metrics_package.ipynb
           - reporting/00_figures.ipynb
           - reporting/01_group_plots.ipynb
       - section: Flows
@@ -65,7 +65,7 @@ website:
           - 01_freeze.ipynb
           - flows/03_diagnostics.ipynb
           - flows/04_information.ipynb
-          - flows/05_package.ipynb
+          - flows/05_flows_package.ipynb
       - section: Penalties
         contents:
           - penalties/00_probes.ipynb
@@ -105,7 +105,7 @@ website:
         contents:
           - 04_sweep.ipynb
           - training/10_fronts.ipynb
-          - training/11_package.ipynb
+          - training/11_training_package.ipynb
       - section: Evidence and estimators
         contents:
           - evidence/00_gap_intervals.ipynb
@@ -119,7 +119,7 @@ website:
           - estimators/05_classifier.ipynb
           - estimators/06_regressor.ipynb
           - estimators/07_your_own.ipynb
-          - estimators/08_package.ipynb
+          - estimators/08_estimators_package.ipynb
       - section: Reports and commands
         contents:
           - reporting/02_front_plots.ipynb
@@ -129,7 +129,7 @@ website:
           - cli/03_audit.ipynb
           - cli/04_embed.ipynb
           - cli/05_program.ipynb
-          - cli/06_package.ipynb
+          - cli/06_cli_package.ipynb
           - package/01_init.ipynb
       - section: Experiments
         contents:

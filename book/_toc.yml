@@ -36,7 +36,7 @@ parts:
       - file: metrics/02_correlation
       - file: metrics/03_intervals
       - file: metrics/04_scorecards
-      - file: metrics/05_package
+      - file: metrics/05_metrics_package
       - file: reporting/00_figures
       - file: reporting/01_group_plots
   - caption: Flows
@@ -48,7 +48,7 @@ parts:
       - file: 01_freeze
       - file: flows/03_diagnostics
       - file: flows/04_information
-      - file: flows/05_package
+      - file: flows/05_flows_package
   - caption: Penalties
     chapters:
       - file: penalties/00_probes
@@ -88,7 +88,7 @@ parts:
     chapters:
       - file: 04_sweep
       - file: training/10_fronts
-      - file: training/11_package
+      - file: training/11_training_package
   - caption: Evidence and estimators
     chapters:
       - file: evidence/00_gap_intervals
@@ -102,7 +102,7 @@ parts:
       - file: estimators/05_classifier
       - file: estimators/06_regressor
       - file: estimators/07_your_own
-      - file: estimators/08_package
+      - file: estimators/08_estimators_package
   - caption: Reports and commands
     chapters:
       - file: reporting/02_front_plots
@@ -112,7 +112,7 @@ parts:
       - file: cli/03_audit
       - file: cli/04_embed
       - file: cli/05_program
-      - file: cli/06_package
+      - file: cli/06_cli_package
       - file: package/01_init
   - caption: Experiments
     chapters:

@@ -105,7 +105,22 @@ def _solver(
 
     return solve
 
-# %% ../../nbs/03a_tsne.ipynb #9eff68b1
+# %% ../../nbs/03a_tsne.ipynb #4f1f0c29
+def _method_for(model: "FairTSNE", X: Array, attribute: Attribute | None) -> str:
+    "The method that applies to these rows, once they have been checked."
+    if len(X) <= check_number(model.perplexity, "perplexity", positive=True) + 1:
+        raise ValueError(
+            f"X has {len(X)} rows, too few for a perplexity of {model.perplexity:g}. Lower the perplexity."
+        )
+    check_varies(X, model.bandwidth is None and attribute is not None)
+    if attribute is not None and model.method != "plain":
+        attribute.report_missing("they are placed, but the MMD leaves them out")
+        return model.method
+    if model.delta or model.relative_delta:
+        raise ValueError("A bound on the MMD needs sensitive_features, and method='balanced' or 'mmd'.")
+    return "plain"
+
+# %% ../../nbs/03a_tsne.ipynb #607992a1
 class FairTSNE(FairEmbedding):
     """A t-SNE map from which a sensitive attribute cannot be read.
 
@@ -199,7 +214,7 @@ class FairTSNE(FairEmbedding):
         check_choice(self.method, "method", ["balanced", "mmd", "plain"])
         check_number(self.jitter, "jitter")
         X, attribute = self._start_fit(X, sensitive_features, self.rho)
-        method = self._method_for(X, attribute)
+        method = _method_for(self, X, attribute)
         self.seed_ = self._seed()
         self.n_iter_ = self.max_iter
         if attribute is not None and method == "balanced":
@@ -221,20 +236,6 @@ class FairTSNE(FairEmbedding):
         self.embedding_ = rescaled(Y + noise, self._spread)
         self.kl_divergence_ = objective.value(Y)
         return self
-
-    def _method_for(self, X: Array, attribute: Attribute | None) -> str:
-        "The method that applies to these rows, once they have been checked."
-        if len(X) <= check_number(self.perplexity, "perplexity", positive=True) + 1:
-            raise ValueError(
-                f"X has {len(X)} rows, too few for a perplexity of {self.perplexity:g}. Lower the perplexity."
-            )
-        check_varies(X, self.bandwidth is None and attribute is not None)
-        if attribute is not None and self.method != "plain":
-            attribute.report_missing("they are placed, but the MMD leaves them out")
-            return self.method
-        if self.delta or self.relative_delta:
-            raise ValueError("A bound on the MMD needs sensitive_features, and method='balanced' or 'mmd'.")
-        return "plain"
 
     def _constrained(self, objective: Objective, Y: Array, noise: Array, attribute: Attribute) -> Array:
         "A map that meets the bound once `noise` is added to it."

@@ -12,10 +12,11 @@ from sklearn.tree import DecisionTreeRegressor
 
 from ..data.checks import Array
 
-# %% ../../nbs/estimators/02_default_network.ipynb #49427db4
+# %% ../../nbs/estimators/02_default_network.ipynb #f125f3b4
 def find_steps(X: Array, targets: Array) -> tuple[Array, Array]:
     "The column and threshold of each step."
-    X, targets = X[:50_000], targets[:50_000].reshape(min(len(X), 50_000), -1)
+    X = X[:50_000]
+    targets = targets[:50_000].reshape(len(X), -1)
     found = []
     least_gain = 3 * targets.var(axis=0).mean() / len(X)
     for j, column in enumerate(X.T):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BLOCK', 'PACE', 'FAIR_L2', 'L2_STRENGTHS', 'NetworkLearner']
 
-# %% ../../nbs/estimators/03_network_learner.ipynb #236a3d30
+# %% ../../nbs/estimators/03_network_learner.ipynb #0b597a16
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from ..penalties.dependence import check_labels
 from ..penalties.names import as_penalty
 from ..training.batches import run_network
 from ..training.compiled_steps import State, assign, epoch_batches
-from ..training.driver import Driver
+from ..training.driver import Branch, Driver
 from ..training.runner import Job, Runner, fresh_network
 from ..training.streams import SAMPLE_ROWS
 
@@ -70,7 +70,50 @@ def _blocks(n: int, batch_size: int, steps: int, seed: int) -> list[Array]:
     epochs = [epoch_batches(n, size, rng)[:per_epoch] for _ in range(math.ceil(steps / per_epoch))]
     return np.split(np.concatenate(epochs)[:steps], steps // BLOCK)
 
-# %% ../../nbs/estimators/03_network_learner.ipynb #a3c8539c
+# %% ../../nbs/estimators/03_network_learner.ipynb #b58d0e77
+def _head(model: Any, front: Any, task: Task) -> keras.Model:
+    "A new network for the features that `front` gives."
+    if model is not None:
+        return _own_head(model, task)
+    activation, _ = _activation_and_loss(task)
+    return fresh_network(lambda: make_head(front.output_shape[1], task.width, activation), None, task.seed)
+
+
+class _Training:
+    "The front, the batches and the driver for one task."
+
+    def __init__(self, learner: "NetworkLearner", task: Task) -> None:
+        n = len(task.y)
+        size = int(np.clip(n // 16, 512, 2048)) if learner.batch_size is None else learner.batch_size
+        check_count(size, "batch_size", 2)
+        steps = int(np.clip(12 * n / size, 500, 6000)) if learner.max_iter is None else learner.max_iter
+        self.steps = BLOCK * math.ceil(check_count(steps, "max_iter") / BLOCK)
+        self.blocks = _blocks(n, size, self.steps, task.seed)
+        self.bar = learner.bar
+        rate = check_number(learner.learning_rate, "learning_rate", positive=True)
+        optimiser = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(rate, self.steps))
+
+        self.front = make_front(task.X, task.targets) if learner.model is None else keras.layers.Identity()
+        y = task.y if task.n_classes else task.targets[:, 0]
+        data = {"x": run_network(self.front, task.X), "y": y.astype(np.float32)}
+        if task.attribute is not None:
+            data["q"] = np.where(task.judged[:, None], task.attribute.values, np.nan).astype(np.float32)
+        _, loss = _activation_and_loss(task)
+        self.runner = Runner(_head(learner.model, self.front, task), optimiser, loss, task.criterion, data)
+        self.driver = Driver(self.runner, task.attribute, np.arange(min(n, SAMPLE_ROWS)), min(size, n))
+
+    def _train(self, jobs: list[Job]) -> list[State]:
+        return [state for state, _ in self.driver.train(jobs, lambda runs: self.bar.update(BLOCK))]
+
+    def baselines(self, strengths: Sequence[float]) -> list[State]:
+        return self._train(
+            [Job(self.runner.start, self.blocks, {"mu": [0], "l2": [l2], "pace": [1]}) for l2 in strengths]
+        )
+
+    def penalised(self, branch: Branch, weights: list[float], l2: float) -> list[State]:
+        return self._train([branch.job(self.blocks, [mu], l2=min(l2, FAIR_L2), pace=PACE) for mu in weights])
+
+# %% ../../nbs/estimators/03_network_learner.ipynb #9fd91f00
 @dataclass
 class NetworkLearner(Learner):
     "Offers networks trained under a penalty. The settings are those of `FairClassifier`, and it serves one fit."
@@ -85,70 +128,42 @@ class NetworkLearner(Learner):
     def __post_init__(self) -> None:
         self.penalty = as_penalty(self.penalty, "penalty")
 
-    def _head(self, task: Task) -> keras.Model:
-        if self.model is not None:
-            return _own_head(self.model, task)
-        activation, _ = _activation_and_loss(task)
-        return fresh_network(lambda: make_head(self.front.output_shape[1], task.width, activation), None, task.seed)
-
-    def _set_up(self, task: Task, fits: int) -> None:
-        n = len(task.y)
-        size = int(np.clip(n // 16, 512, 2048)) if self.batch_size is None else self.batch_size
-        check_count(size, "batch_size", 2)
-        steps = int(np.clip(12 * n / size, 500, 6000)) if self.max_iter is None else self.max_iter
-        self.n_iter = BLOCK * math.ceil(check_count(steps, "max_iter") / BLOCK)
-        self.bar.total = fits * self.n_iter
-        self.blocks = _blocks(n, size, self.n_iter, task.seed)
-        rate = check_number(self.learning_rate, "learning_rate", positive=True)
-        optimiser = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(rate, self.n_iter))
-
-        self.front = make_front(task.X, task.targets) if self.model is None else keras.layers.Identity()
-        y = task.y if task.n_classes else task.targets[:, 0]
-        data = {"x": run_network(self.front, task.X), "y": y.astype(np.float32)}
-        if task.attribute is not None:
-            data["q"] = np.where(task.judged[:, None], task.attribute.values, np.nan).astype(np.float32)
-        _, loss = _activation_and_loss(task)
-        runner = Runner(self._head(task), optimiser, loss, task.criterion, data)
-        self.driver = Driver(runner, task.attribute, np.arange(min(n, SAMPLE_ROWS)), min(size, n))
-
-    def _train(self, jobs: list[Job]) -> list[State]:
-        return [state for state, _ in self.driver.train(jobs, lambda runs: self.bar.update(BLOCK))]
-
-    def _baselines(self, strengths: Sequence[float]) -> list[State]:
-        start = self.driver.runner.start
-        return self._train([Job(start, self.blocks, {"mu": [0], "l2": [l2], "pace": [1]}) for l2 in strengths])
+    def _start(self, task: Task, fits: int) -> _Training:
+        training = _Training(self, task)
+        self.front = training.front
+        self.n_iter = training.steps
+        self.bar.total = fits * training.steps
+        return training
 
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:
         check_labels(task.criterion, task.y, task.width)
         strengths = L2_STRENGTHS if self.model is None else (0.0,)
-        self._set_up(task, fits=len(strengths) + len(WEIGHTS) + REFINEMENTS)
+        training = self._start(task, fits=len(strengths) + len(WEIGHTS) + REFINEMENTS)
         features = run_network(self.front, judge.X)
         scale, centre = task.units
 
         def outputs(state: State) -> Array:
-            z = as_matrix(self.driver.runner.predict(state, features), "Training has diverged: the output")
+            z = as_matrix(training.runner.predict(state, features), "Training has diverged: the output")
             return z * scale + centre
 
-        states = self._baselines(strengths)
+        states = training.baselines(strengths)
         best = int(np.argmin([judge.loss(outputs(state)) for state in states]))
         baseline = judge(0.0, states[best], outputs(states[best]))
-        start = states[best]._replace(optimiser=self.driver.runner.start.optimiser)
-        branch = self.driver.branch(start, self.penalty, calibrate=True)
-        l2 = min(strengths[best], FAIR_L2)
+        start = states[best]._replace(optimiser=training.runner.start.optimiser)
+        branch = training.driver.branch(start, self.penalty, calibrate=True)
 
         def train(weights: list[float]) -> list[Candidate]:
-            states = self._train([branch.job(self.blocks, [mu], l2=l2, pace=PACE) for mu in weights])
+            states = training.penalised(branch, weights, strengths[best])
             return [judge(mu, state, outputs(state)) for mu, state in zip(weights, states, strict=True)]
 
         return explore(train, baseline, judge.aim_for(baseline))
 
     def fit_unconstrained(self, task: Task) -> State:
-        self._set_up(task, fits=1)
-        [state] = self._baselines([1e-4 if self.model is None else 0.0])
+        [state] = self._start(task, fits=1).baselines([1e-4 if self.model is None else 0.0])
         return state
 
     def finish(self, task: Task, state: State | None) -> keras.Model:
-        head = self._head(task)
+        head = _head(self.model, self.front, task)
         inputs = keras.Input(task.X.shape[1:])
         output = head(self.front(inputs))
         if state is None:

@@ -20,14 +20,15 @@ from threadpoolctl import threadpool_limits
 from ..data.checks import Array
 from .bijections import FlowParams, Mixture, reflect
 
-# %% ../../nbs/flows/02_greedy_start.ipynb #0536f41f
+# %% ../../nbs/flows/02_greedy_start.ipynb #61fae0a2
 def dequantise(data: Array, rng: np.random.Generator) -> Array:
     "`data` with each tie spread uniformly, without crossing any other value of its column."
     columns = []
     for column in data.T:
         values, index, counts = np.unique(column, return_inverse=True, return_counts=True)
         gaps = np.diff(values)
-        width = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]) * (counts > 1)
+        nearest = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
+        width = np.where(counts > 1, nearest, 0)
         columns.append(column + width[index] * rng.uniform(-0.5, 0.5, len(column)))
     return np.column_stack(columns)
 

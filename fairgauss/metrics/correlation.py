@@ -91,7 +91,7 @@ def _mean_product(x: Array, y: Array, w: Array) -> float:
         rows = rows[np.argsort(ranks >> bit, kind="stable")]
     return 4 * concordant - 2 * w @ (x * y)
 
-# %% ../../nbs/metrics/02_correlation.ipynb #10a570ea
+# %% ../../nbs/metrics/02_correlation.ipynb #1fc3433c
 MAX_PAIRWISE_ROWS = 50_000
 _Sums = tuple[Array, Array, float, float, float]  # The row means of a and b, and the means of ab, aa and bb
 
@@ -118,7 +118,8 @@ def _pairwise_sums(x: Array, y: Array, group: Array, w: Array) -> _Sums:
     sums = []
     for rows in np.array_split(np.arange(len(x)), 1 + len(x) ** 2 // 2**22):
         a = cdist(x[rows], x)
-        b = np.sqrt(cdist(y[rows], y, "sqeuclidean") + (group[rows, None] != group))
+        between_groups = np.where(group[rows, None] == group, 0.0, 1.0)
+        b = np.sqrt(cdist(y[rows], y, "sqeuclidean") + between_groups)
         sums.append([term @ w for term in (a, b, a * b, a * a, b * b)])
     a, b, ab, aa, bb = np.concatenate(sums, axis=1)
     return a, b, w @ ab, w @ aa, w @ bb

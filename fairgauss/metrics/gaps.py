@@ -112,7 +112,7 @@ def rate_gap(hits: Array, totals: Array) -> float:
     rates = np.ma.masked_array(hits / np.where(defined, totals, 1), ~defined)
     return float((rates.max(axis=1) - rates.min(axis=1)).max())
 
-# %% ../../nbs/metrics/01_gaps.ipynb #3e8650dd
+# %% ../../nbs/metrics/01_gaps.ipynb #6e023b98
 def demographic_parity_difference(
     y_pred: Any, q: Any, threshold: float | None = 0.5, *, sample_weight: Any = None
 ) -> float:
@@ -133,7 +133,7 @@ def demographic_parity_difference(
     """
     return rate_gap(*rate_counts("demographic_parity", None, y_pred, q, threshold, sample_weight))
 
-
+# %% ../../nbs/metrics/01_gaps.ipynb #9a54b9e2
 def equalized_odds_difference(
     y_true: Any, y_pred: Any, q: Any, threshold: float | None = 0.5, *, sample_weight: Any = None
 ) -> float:

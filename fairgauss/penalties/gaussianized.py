@@ -150,11 +150,13 @@ def _attribute_features(probe: AttributeProbe, q: Tensor, w: Tensor) -> Tensor:
     products = (groups[:, :, None] * smooth[:, None]).reshape(len(q), -1)
     return jnp.c_[groups, CONTINUOUS_SCALE**0.5 * smooth, products]
 
-# %% ../../nbs/02_losses.ipynb #4c4d2e69
+# %% ../../nbs/02_losses.ipynb #bf4e2080
 def _shifted_pairs(joint: JointProbe, z: Tensor, q: Tensor, w: Tensor) -> Tensor:
     "The two-sample statistic between real and shifted pairs, seen through the joint flow."
     mean, std = joint.moments[:, : z.shape[1]]
-    z, n, m = mean + std * standardise(z, w), len(z), (w > 0).sum()
+    z = mean + std * standardise(z, w)
+    n = len(z)
+    m = jnp.count_nonzero(w)
     scrambled = jnp.asarray(np.random.default_rng(0).permutation(n))
     order = scrambled[jnp.argsort(w[scrambled] == 0, stable=True)]  # the m rows that count come first
     z = z[order]

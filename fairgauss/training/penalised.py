@@ -21,9 +21,9 @@ from .batches import output_columns, unpack
 from .keras_internals import is_step_state
 from .warmup import LiveProbe
 
-# %% ../../nbs/training/05_penalised.ipynb #59b91ed7
-class PenalisedModel(keras.Model):
-    "A model whose loss includes `mu` times a dependence penalty."
+# %% ../../nbs/training/05_penalised.ipynb #36ca4e15
+class _HasPenalty(keras.Model):
+    "A model that holds another, with a penalty and its weight."
 
     def __init__(
         self,
@@ -85,6 +85,10 @@ class PenalisedModel(keras.Model):
             for step in ("train_step", "test_step"):
                 setattr(self, step, partial(getattr(type(self), step), self))
             self.train_function = self.test_function = self.predict_function = None
+
+# %% ../../nbs/training/05_penalised.ipynb #80a800ac
+class PenalisedModel(_HasPenalty):
+    "A model whose loss includes `mu` times a dependence penalty."
 
     def call(self, x: Any, training: bool | None = None) -> Any:
         return self.base_model(unpack(x)[0], training=training)

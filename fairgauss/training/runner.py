@@ -105,7 +105,7 @@ def in_parallel(work: Callable[..., Any], jobs: Sequence[Any], tick: Callable[[i
         finally:
             stop.set()
 
-# %% ../../nbs/training/08_runner.ipynb #6f48cb6c
+# %% ../../nbs/training/08_runner.ipynb #53a981a4
 class _Program:
     "A traced function, compiled by the first thread that needs it."
 
@@ -119,7 +119,16 @@ class _Program:
                 self.program = self.program.compile()
         return self.program
 
-# %% ../../nbs/training/08_runner.ipynb #2c68ce5e
+
+def _side_by_side(steps: Callable[..., Any]) -> Any:
+    "`steps`, for a stack of states that have their `own` settings and share the rest."
+
+    def one_run(state: State, own: dict[str, Any], shared: dict[str, Any], data: Any, batches: Any) -> Any:
+        return steps(state, own | shared, data, batches)
+
+    return jax.jit(jax.vmap(one_run, (0, 0, None, None, None)))
+
+# %% ../../nbs/training/08_runner.ipynb #d2f3a06a
 class Runner:
     "Trains copies of one network on one set of rows: a dict with `x`, `y`, and perhaps `q` and `w`."
 
@@ -148,12 +157,7 @@ class Runner:
         with self.lock:
             if key not in self.compiled:
                 steps = training_steps(self.network, self.optimiser, _objective(self.task, penalty, self.criterion))
-
-                def one_run(state: State, own: dict[str, Any], shared: dict[str, Any], *data: Any) -> Any:
-                    return steps(state, own | shared, *data)
-
-                side_by_side = jax.vmap(one_run, (0, 0, None, None, None))
-                self.compiled[key] = _Program(jax.jit(side_by_side).lower(*arguments))
+                self.compiled[key] = _Program(_side_by_side(steps).lower(*arguments))
         return self.compiled[key].executable()
 
     def _run(self, job: Job, device: Any, tick: Callable[[int], object]) -> list[tuple[State, Array]]:
