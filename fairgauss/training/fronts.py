@@ -16,9 +16,9 @@ from ..data.checks import Array, check_choice, check_count, check_number
 from ..metrics.intervals import Interval
 from ..metrics.scorecards import LOWER_IS_BETTER, METRICS
 
-# %% ../../nbs/training/10_fronts.ipynb #2a308099
+# %% ../../nbs/training/10_fronts.ipynb #8d1f20a1
 if TYPE_CHECKING:
-    from fairgauss.sweeping import Sweep
+    from fairgauss.training.sweeping import Sweep
 
 # %% ../../nbs/training/10_fronts.ipynb #21a03103
 def pareto_front(runs: pd.DataFrame, gap: str, score: str) -> pd.DataFrame:
