@@ -48,7 +48,7 @@ def _distinct_text(frame: pd.DataFrame) -> dict[Any, pd.Series]:
             distinct[name] = values[~values.str.strip().str.casefold().isin(_MISSING)]
     return distinct
 
-# %% ../../nbs/storage/03_table_files.ipynb #90160037
+# %% ../../nbs/storage/03_table_files.ipynb #083dea5b
 def read_table(
     path: PathLike,
     decimal: str | None = None,
@@ -68,7 +68,7 @@ def read_table(
 
     Example:
         >>> from pathlib import Path
-        >>> _ = Path("staff.csv").write_text("sex;pay\nMale;1.200,5\nFemale;980\n")
+        >>> _ = Path("staff.csv").write_text("sex;pay\\nMale;1.200,5\\nFemale;980\\n")
         >>> fg.read_table("staff.csv").pay.tolist()
         [1200.5, 980.0]
     """
