@@ -49,11 +49,14 @@ website:
           - base.ipynb
       - section: Metrics and pictures
         contents:
+          - metrics/00_decisions.ipynb
           - metrics/01_gaps.ipynb
-          - metrics/02_correlation.ipynb
-          - metrics/03_intervals.ipynb
-          - metrics/04_scorecards.ipynb
-          - metrics/05_metrics_package.ipynb
+          - metrics/02_ratios.ipynb
+          - metrics/03_correlation.ipynb
+          - metrics/04_intervals.ipynb
+          - metrics/05_scorecards.ipynb
+          - metrics/06_scorers.ipynb
+          - metrics/07_metrics_package.ipynb
           - reporting/00_figures.ipynb
           - reporting/01_group_plots.ipynb
       - section: Flows
@@ -106,30 +109,40 @@ website:
           - 04_sweep.ipynb
           - training/10_fronts.ipynb
           - training/11_training_package.ipynb
-      - section: Evidence and estimators
+      - section: Evidence
         contents:
-          - evidence/00_gap_intervals.ipynb
-          - evidence/01_constraints.ipynb
-          - evidence/02_certificate.ipynb
-          - estimators/00_learners.ipynb
-          - estimators/01_selection.ipynb
-          - estimators/02_default_network.ipynb
-          - estimators/03_network_learner.ipynb
-          - estimators/04_fair_model.ipynb
-          - estimators/05_classifier.ipynb
-          - estimators/06_regressor.ipynb
-          - estimators/07_your_own.ipynb
-          - estimators/08_estimators_package.ipynb
+          - evidence/00_scored_rows.ipynb
+          - evidence/01_effective_counts.ipynb
+          - evidence/02_gap_intervals.ipynb
+          - evidence/03_correlation_errors.ipynb
+          - evidence/04_constraints.ipynb
+          - evidence/05_certificate.ipynb
+          - evidence/06_rules.ipynb
+          - evidence/07_certify.ipynb
+      - section: Estimators
+        contents:
+          - estimators/00_parts.ipynb
+          - estimators/01_review.ipynb
+          - estimators/02_judge.ipynb
+          - estimators/03_learners.ipynb
+          - estimators/04_selection.ipynb
+          - estimators/05_default_network.ipynb
+          - estimators/06_network_learner.ipynb
+          - estimators/07_fair_model.ipynb
+          - estimators/08_classifier.ipynb
+          - estimators/09_regressor.ipynb
+          - estimators/10_your_own.ipynb
+          - estimators/11_estimators_package.ipynb
       - section: Reports and commands
         contents:
           - reporting/02_front_plots.ipynb
           - reporting/03_report.ipynb
+          - cli/00_program.ipynb
           - cli/01_files.ipynb
           - cli/02_models.ipynb
           - cli/03_audit.ipynb
           - cli/04_embed.ipynb
-          - cli/05_program.ipynb
-          - cli/06_cli_package.ipynb
+          - cli/05_cli_package.ipynb
           - package/01_init.ipynb
       - section: Experiments
         contents:

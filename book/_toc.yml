@@ -32,11 +32,14 @@ parts:
       - file: base
   - caption: Metrics and pictures
     chapters:
+      - file: metrics/00_decisions
       - file: metrics/01_gaps
-      - file: metrics/02_correlation
-      - file: metrics/03_intervals
-      - file: metrics/04_scorecards
-      - file: metrics/05_metrics_package
+      - file: metrics/02_ratios
+      - file: metrics/03_correlation
+      - file: metrics/04_intervals
+      - file: metrics/05_scorecards
+      - file: metrics/06_scorers
+      - file: metrics/07_metrics_package
       - file: reporting/00_figures
       - file: reporting/01_group_plots
   - caption: Flows
@@ -89,30 +92,40 @@ parts:
       - file: 04_sweep
       - file: training/10_fronts
       - file: training/11_training_package
-  - caption: Evidence and estimators
+  - caption: Evidence
     chapters:
-      - file: evidence/00_gap_intervals
-      - file: evidence/01_constraints
-      - file: evidence/02_certificate
-      - file: estimators/00_learners
-      - file: estimators/01_selection
-      - file: estimators/02_default_network
-      - file: estimators/03_network_learner
-      - file: estimators/04_fair_model
-      - file: estimators/05_classifier
-      - file: estimators/06_regressor
-      - file: estimators/07_your_own
-      - file: estimators/08_estimators_package
+      - file: evidence/00_scored_rows
+      - file: evidence/01_effective_counts
+      - file: evidence/02_gap_intervals
+      - file: evidence/03_correlation_errors
+      - file: evidence/04_constraints
+      - file: evidence/05_certificate
+      - file: evidence/06_rules
+      - file: evidence/07_certify
+  - caption: Estimators
+    chapters:
+      - file: estimators/00_parts
+      - file: estimators/01_review
+      - file: estimators/02_judge
+      - file: estimators/03_learners
+      - file: estimators/04_selection
+      - file: estimators/05_default_network
+      - file: estimators/06_network_learner
+      - file: estimators/07_fair_model
+      - file: estimators/08_classifier
+      - file: estimators/09_regressor
+      - file: estimators/10_your_own
+      - file: estimators/11_estimators_package
   - caption: Reports and commands
     chapters:
       - file: reporting/02_front_plots
       - file: reporting/03_report
+      - file: cli/00_program
       - file: cli/01_files
       - file: cli/02_models
       - file: cli/03_audit
       - file: cli/04_embed
-      - file: cli/05_program
-      - file: cli/06_cli_package
+      - file: cli/05_cli_package
       - file: package/01_init
   - caption: Experiments
     chapters:

@@ -19,19 +19,22 @@ __version__ = "0.1.0"
 os.environ.setdefault("KERAS_BACKEND", "jax")
 sys.meta_path.append(old_paths.OldModules())
 
-# %% ../nbs/package/01_init.ipynb #34ccc919
+# %% ../nbs/package/01_init.ipynb #77631e92
 _PLAIN = {
     "data.attributes": "check_attribute",
     "data.checks": "FairGaussWarning",
     "data.datasets": "adult_split load_adult load_compas make_linear make_quadratic",
     "estimators.learners": "Learner",
     "evidence.certificate": "Certificate",
-    "evidence.constraints": "Constraint DemographicParity DistanceCorrelation EqualOpportunity EqualizedOdds "
-    "ScoreParity ScoredRows",
+    "evidence.certifying": "certify",
+    "evidence.constraints": "Constraint DemographicParity DemographicParityRatio DistanceCorrelation "
+    "EqualOpportunity EqualOpportunityRatio EqualizedOdds ScoreParity",
+    "evidence.scored_rows": "ScoredRows",
     "metrics.correlation": "distance_correlation pearson_corr",
-    "metrics.gaps": "demographic_parity_difference equal_opportunity_difference equalized_odds_difference "
-    "group_table ks_gap",
+    "metrics.gaps": "demographic_parity_difference equal_opportunity_difference equalized_odds_difference ks_gap",
     "metrics.intervals": "bootstrap_interval",
+    "metrics.ratios": "demographic_parity_ratio equal_opportunity_ratio group_table",
+    "metrics.scorers": "fairness_scorer",
     "reporting.front_plots": "plot_frontier plot_fronts plot_penalties",
     "reporting.group_plots": "plot_embeddings plot_scores",
     "reporting.report": "render_report",
@@ -78,7 +81,7 @@ def _attribute(name: str) -> Any:
 def __dir__() -> list[str]:
     return [*_HOME, "__version__"]
 
-# %% ../nbs/package/01_init.ipynb #e43f009b
+# %% ../nbs/package/01_init.ipynb #d6b6175b
 if TYPE_CHECKING:
     from fairgauss import metrics as metrics
     from fairgauss.data.attributes import check_attribute as check_attribute
@@ -105,15 +108,18 @@ if TYPE_CHECKING:
     from fairgauss.estimators.learners import Learner as Learner
     from fairgauss.estimators.regressor import FairRegressor as FairRegressor
     from fairgauss.evidence.certificate import Certificate as Certificate
+    from fairgauss.evidence.certifying import certify as certify
     from fairgauss.evidence.constraints import (
         Constraint as Constraint,
         DemographicParity as DemographicParity,
+        DemographicParityRatio as DemographicParityRatio,
         DistanceCorrelation as DistanceCorrelation,
         EqualizedOdds as EqualizedOdds,
         EqualOpportunity as EqualOpportunity,
-        ScoredRows as ScoredRows,
+        EqualOpportunityRatio as EqualOpportunityRatio,
         ScoreParity as ScoreParity,
     )
+    from fairgauss.evidence.scored_rows import ScoredRows as ScoredRows
     from fairgauss.flows.diagnostics import diagnose_flow as diagnose_flow
     from fairgauss.flows.fitting import (
         fit_and_freeze as fit_and_freeze,
@@ -133,10 +139,15 @@ if TYPE_CHECKING:
         demographic_parity_difference as demographic_parity_difference,
         equal_opportunity_difference as equal_opportunity_difference,
         equalized_odds_difference as equalized_odds_difference,
-        group_table as group_table,
         ks_gap as ks_gap,
     )
     from fairgauss.metrics.intervals import bootstrap_interval as bootstrap_interval
+    from fairgauss.metrics.ratios import (
+        demographic_parity_ratio as demographic_parity_ratio,
+        equal_opportunity_ratio as equal_opportunity_ratio,
+        group_table as group_table,
+    )
+    from fairgauss.metrics.scorers import fairness_scorer as fairness_scorer
     from fairgauss.penalties.attribute_probes import fit_attribute_probe as fit_attribute_probe
     from fairgauss.penalties.dependence import DependenceLoss as DependenceLoss
     from fairgauss.penalties.gaussianized import (

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['progress', 'all_or_nothing', 'TableEstimator', 'FairEstimator']
 
-# %% ../nbs/base.ipynb #1188feb4
+# %% ../nbs/base.ipynb #ab7ecfd3
+import inspect
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -54,7 +55,7 @@ def all_or_nothing(fit: _Fit) -> _Fit:
 
     return cast(_Fit, guarded)
 
-# %% ../nbs/base.ipynb #8c440e6e
+# %% ../nbs/base.ipynb #8eff4817
 class TableEstimator(BaseEstimator):
     "An estimator that learns how to read a table."
 
@@ -85,19 +86,19 @@ class TableEstimator(BaseEstimator):
         return pd.DataFrame(X, columns=getattr(self, "feature_names_in_", None), copy=False)
 
     def _fit_table(
-        self, X: Any, sensitive_features: Any, groups: bool, **others: Any
+        self, X: Any, sensitive_features: Any, groups: bool, kinds: Any = None, **others: Any
     ) -> tuple[Array, Attribute | None]:
         "Learn how to read `X`; return its matrix and the checked attribute."
         X, q = split_sensitive(X, sensitive_features)
         frame = self._frame(X, reset=True)
-        attribute = None if q is None else check_attribute(q, groups=groups, name="sensitive_features")
+        attribute = None if q is None else check_attribute(q, groups=groups, name="sensitive_features", kinds=kinds)
         check_rows(X=X if isinstance(X, pd.DataFrame) else range(len(frame)), sensitive_features=attribute, **others)
         if q is None and getattr(self, "method", None) != "plain":
             warn(f"{type(self).__name__} was given no sensitive_features, so its result is unconstrained.")
         self.table_ = describe_table(frame, getattr(self, "standardise", None), self._allow_gaps)
         return self.table_.encode(frame, self._dtype), attribute
 
-# %% ../nbs/base.ipynb #021cb1c5
+# %% ../nbs/base.ipynb #b859f614
 class FairEstimator(TableEstimator):
     "Base of the estimators and embeddings."
 
@@ -133,6 +134,12 @@ class FairEstimator(TableEstimator):
         """
         check_is_fitted(self)
         save_object(self, path)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        "A pickle from an earlier release lacks the newer settings, which take their defaults."
+        settings = inspect.signature(type(self)).parameters.values()
+        defaults = {each.name: each.default for each in settings if each.default is not each.empty}
+        super().__setstate__(defaults | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

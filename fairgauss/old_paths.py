@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# %% ../nbs/package/00_old_paths.ipynb #89cbb800
+# %% ../nbs/package/00_old_paths.ipynb #5fe17690
 OLD_MODULES = {
     "affinities": "embeddings.affinities",
     "archive": "storage.saving storage.loading",
@@ -23,8 +23,9 @@ OLD_MODULES = {
     "autoencoder": "embeddings.autoencoder",
     "batches": "training.batches training.streams",
     "bisection": "search.bisection",
-    "certificate": "evidence.certificate evidence.constraints evidence.gap_intervals",
-    "choice": "estimators.learners estimators.selection estimators.network_learner",
+    "certificate": "evidence.certificate evidence.constraints evidence.gap_intervals evidence.scored_rows "
+    "evidence.rules",
+    "choice": "estimators.parts estimators.judge estimators.learners estimators.selection estimators.network_learner",
     "cli": "cli.program",
     "commands": "cli.files cli.models cli.auditing cli.embedding",
     "constraint": "embeddings.mmd_bound",
@@ -47,7 +48,7 @@ OLD_MODULES = {
     "kernels": "penalties.kernels",
     "loading": "storage.loading",
     "losses": "penalties.gaussianized",
-    "metrics": "metrics.gaps",
+    "metrics": "metrics.gaps metrics.ratios",
     "network": "estimators.default_network",
     "pca": "embeddings.pca",
     "plots": "reporting.figures reporting.group_plots reporting.front_plots",

@@ -5,84 +5,155 @@
 # %% auto #0
 __all__ = ['audit']
 
-# %% ../../nbs/cli/03_audit.ipynb #3cb120e2
+# %% ../../nbs/cli/03_audit.ipynb #efe9d5bf
 import json
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .files import complete, read_columns, sensitive_columns
-from ..data.attributes import Attribute, check_attribute
-from ..data.checks import Array
-from ..evidence.gap_intervals import ks_interval, rate_interval
-from ..metrics.correlation import distance_correlation, pearson_corr
-from ..metrics.gaps import group_table, rate_counts
-from ..metrics.intervals import Interval
+from fairgauss.cli.files import (
+    NOT_MET,
+    attribute_kinds,
+    complete,
+    named_class,
+    optional_column,
+    read_columns,
+    sensitive_columns,
+)
+from ..data.attributes import check_attribute
+from ..data.checks import Array, as_clusters, as_matrix, as_weights
+from ..evidence.certifying import certify, decide, holds_classes, with_decisions
+from fairgauss.evidence.constraints import (
+    Constraint,
+    DemographicParity,
+    DemographicParityRatio,
+    EqualizedOdds,
+    EqualOpportunity,
+    EqualOpportunityRatio,
+    Evidence,
+    ScoreParity,
+)
+from ..evidence.scored_rows import ScoredRows, judged_rows
+from ..metrics.correlation import pearson_corr
+from ..metrics.decisions import Decisions, class_name, is_text
+from ..metrics.ratios import rates_by_group
+from ..metrics.scorecards import METRICS
 from ..storage.column_types import tidy_text
 
-# %% ../../nbs/cli/03_audit.ipynb #b6be961a
-def _correlations(z: Array, attribute: Attribute) -> dict[str, float]:
-    if z.dtype.kind not in "biuf":
-        z, _ = pd.factorize(z, sort=True)
-    return {"distance_correlation": distance_correlation(z, attribute), "pearson_corr": pearson_corr(z, attribute)}
+# %% ../../nbs/cli/03_audit.ipynb #25aa2be3
+def _read_decisions(z: Array, y: Any, weight: Any, args: Namespace) -> Decisions | None:
+    "The decisions in `z`, or `None` if it holds scores that nothing says where to cut."
+    cut = args.threshold is not None or args.selection_rate is not None
+    if not cut and not holds_classes(z) and (z.min() < 0 or z.max() > 1):
+        return None
+    return decide(z, y, args.threshold, args.selection_rate, args.pos_label, weight, matters=True)
 
 
-def _gaps(z: Array, y: Any, attribute: Attribute, threshold: float | None) -> tuple[dict[str, Interval], pd.DataFrame]:
-    "Each gap between groups with its 95% interval, and a table of the groups."
-    numeric = z.dtype.kind in "biuf"
-    classes = not numeric or (threshold is None and len(np.unique(z)) <= 20 and (z % 1 == 0).all())
-    table = pd.Series(z).groupby(np.array(attribute.coding.labels)[attribute.group]).describe()
+def _between_groups(rows: ScoredRows, read: Decisions | None, args: Namespace) -> dict[str, Evidence]:
+    "Each gap and ratio that applies, among the groups of at least `--min-group-size`."
+    confidence = args.confidence or 0.95
+    judged = judged_rows(rows.attribute, args.min_group_size or 1, rows.cluster) & (rows.weights > 0)
+    found = {}
+    if read is not None:
+        decided = replace(with_decisions(rows, read), estimated_threshold=args.selection_rate is not None)[judged]
+        constraints: list[Constraint] = [DemographicParity(), EqualizedOdds(), EqualOpportunity()]
+        if len(read.classes) == 2:
+            constraints += [DemographicParityRatio(), EqualOpportunityRatio()]
+        for constraint in constraints:
+            if read.label is not None or constraint.criterion == "demographic_parity":
+                name = constraint.name if constraint.is_floor else f"{constraint.name}_difference"
+                found[name] = constraint.evidence(decided, confidence)
+    if read is None or read.scores is not None:
+        found["ks_gap"] = ScoreParity().evidence(rows[judged], confidence)
+    return found
+
+# %% ../../nbs/cli/03_audit.ipynb #b0932ba8
+def _figures(z: Array, y: Any, rows: ScoredRows, args: Namespace) -> tuple[dict[str, Any], pd.DataFrame]:
+    "The figures under their JSON keys, and a table of the groups."
     gaps = {}
-    if classes or threshold is not None or (z.min() >= 0 and z.max() <= 1):
-        if not classes and threshold is None:
-            threshold = 0.5
-        cut = None if classes else threshold
-        table = group_table(z, attribute, y, cut)
-        criteria = (
-            ["demographic_parity"] if y is None else ["demographic_parity", "equalized_odds", "equal_opportunity"]
-        )
-        for criterion in criteria:
-            gaps[f"{criterion}_difference"] = rate_interval(*rate_counts(criterion, y, z, attribute, cut), 0.05)
-    if not classes:
-        gaps["ks_gap"] = ks_interval(z[:, None], attribute, 0.05)
-    return gaps, table
+    intervals = {}
+    about = {}
+    table = pd.DataFrame()
+    for part in rows.attribute.parts():
+        if part.coding.continuous:
+            continue
+        read = _read_decisions(z, y, rows.weight, args)
+        for name, evidence in _between_groups(replace(rows, attribute=part), read, args).items():
+            gaps[name] = evidence.estimate
+            intervals[name] = [evidence.low, evidence.high]
+        if read is None:
+            table = pd.Series(z[part.known]).groupby(np.array(part.coding.labels)[part.group[part.known]]).describe()
+            continue
+        table = rates_by_group(read, part, rows.weights)
+        table = table.astype({"count": int}) if rows.weight is None else table
+        if len(read.classes) == 2:
+            about = {"positive_class": class_name(read.classes[1]), "threshold": args.threshold or read.threshold}
+    if rows.attribute.coding.continuous:
+        gaps["distance_correlation"] = METRICS["distance_correlation"](y, rows.z, rows.attribute, rows.weight)
+        gaps["pearson_corr"] = pearson_corr(rows.z, rows.attribute, sample_weight=rows.weight)
+    groups = json.loads(table.to_json(orient="index"))
+    return {"rows": int(rows.attribute.known.sum()), **gaps, "intervals": intervals, "groups": groups, **about}, table
 
-# %% ../../nbs/cli/03_audit.ipynb #5e10d7d6
-def _print_text(rows: int, gaps: dict[str, float], intervals: dict[str, list[float]], table: pd.DataFrame) -> None:
-    print(f"{rows:,} rows")
+
+def _print_text(figures: dict[str, Any], table: pd.DataFrame, confidence: float) -> None:
+    print(f"{figures['rows']:,} rows")
+    if "positive_class" in figures:
+        cutoff = "" if figures["threshold"] is None else f", from a score of {figures['threshold']:.6g}"
+        print(f"Positive class: {figures['positive_class']}{cutoff}")
     if len(table):
-        print(f"\n{table.round(3).to_string()}\n")
-    for name, gap in gaps.items():
-        interval = "  (95% interval {:.3f} to {:.3f})".format(*intervals[name]) if name in intervals else ""
-        print(f"{name.replace('_', ' '):31}{gap:.3f}{interval}")
+        print(f"\n{table.rename_axis(columns=None).round(3).to_string()}\n")
+    for name in [*figures["intervals"], "distance_correlation", "pearson_corr"]:
+        if name in figures["intervals"]:
+            low, high = figures["intervals"][name]
+            interval = f"{100 * confidence:g}% interval {low:.3f} to {high:.3f}"
+            print(f"{name.replace('_', ' '):31}{figures[name]:.3f}  ({interval})")
+        elif name in figures:
+            print(f"{name.replace('_', ' '):31}{figures[name]:.3f}")
 
-
-def audit(args: Namespace) -> int:
-    "Measure the gaps in a file's predictions."
-    frame = read_columns(args, [args.prediction, args.target, *args.sensitive])
-    attribute = check_attribute(sensitive_columns(frame, args.sensitive), name=" and ".join(args.sensitive))
-    attribute.report_missing("they are left out of the audit")
-    frame = frame[attribute.known]
-    attribute = attribute[attribute.known]
+# %% ../../nbs/cli/03_audit.ipynb #66e1d91d
+def _predictions(frame: pd.DataFrame, args: Namespace) -> tuple[Array, Any]:
     z = complete(frame[args.prediction]).to_numpy()
     y = complete(frame[args.target]).to_numpy() if args.target else None
     if y is not None and z.dtype.kind == y.dtype.kind == "O":  # one spelling of each class in both columns
         z, y = np.split(tidy_text(pd.Series(np.r_[z, y]).astype(str)).to_numpy(), 2)
-    if z.dtype.kind == "b":
-        z = z.astype(float)
-    if attribute.coding.continuous:
-        gaps = _correlations(z, attribute)
-        intervals = {}
-        table = pd.DataFrame()
-    else:
-        measured, table = _gaps(z, y, attribute, args.threshold)
-        gaps = {name: each.estimate for name, each in measured.items()}
-        intervals = {name: [each.low, each.high] for name, each in measured.items()}
+    return z.astype(float) if z.dtype.kind == "b" else z, y
+
+
+def audit(args: Namespace) -> int:
+    "Measure the gaps in a file's predictions."
+    names = [args.prediction, args.target, *args.sensitive, args.weight, args.cluster]
+    frame = read_columns(args, names, as_text=[args.cluster] if args.cluster else [])
+    q = sensitive_columns(frame, args.sensitive, args.quantity)
+    attribute = check_attribute(q, name=" and ".join(args.sensitive), kinds=attribute_kinds(args))
+    attribute.report_missing("they are left out of the audit")
+    attribute.review_quantities()
+    if args.selection_rate is None:  # a share is of everyone, whatever their attribute
+        frame = frame[attribute.known]
+        attribute = attribute[attribute.known]
+    z, y = _predictions(frame, args)
+    args.pos_label = named_class(args.pos_label, z if y is None else y)
+    weight = as_weights(complete(frame[args.weight]), len(z)) if args.weight else None
+    cluster = as_clusters(optional_column(frame, args.cluster))
+    scores = pd.factorize(z, sort=True)[0] if is_text(z) else z
+    figures, table = _figures(
+        z, y, ScoredRows(None, as_matrix(scores, "The predictions"), attribute, weight, cluster), args
+    )
+    certificate = None
+    if args.bound is not None or args.constraint:
+        rule = {
+            name: getattr(args, name)
+            for name in ("bound", "threshold", "selection_rate", "pos_label", "min_group_size")
+        }
+        rule |= {"constraint": args.constraint or "demographic_parity", "confidence": args.confidence or 0.95}
+        certificate = certify(z, attribute, y_true=y, sample_weight=weight, clusters=cluster, **rule)
+        figures["certificate"] = certificate.to_dict()
     if args.json:
-        groups = json.loads(table.to_json(orient="index"))
-        print(json.dumps({"rows": len(z), **gaps, "intervals": intervals, "groups": groups}, indent=2))
+        print(json.dumps(figures, indent=2))
     else:
-        _print_text(len(z), gaps, intervals, table)
-    return 0
+        _print_text(figures, table, args.confidence or 0.95)
+        if certificate:
+            print(f"\nStatus: {certificate.status}. {certificate.verdict}")
+    return 0 if certificate is None or certificate.status == "met" else NOT_MET

@@ -5,16 +5,26 @@
 # %% auto #0
 __all__ = ['fit', 'demo', 'predict']
 
-# %% ../../nbs/cli/02_models.ipynb #5bbd77c3
+# %% ../../nbs/cli/02_models.ipynb #50e25ac2
 import json
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from .files import NOT_MET, check_writable, complete, output_paths, read_columns, sensitive_columns
-from ..data.checks import warn
+from fairgauss.cli.files import (
+    NOT_MET,
+    attribute_kinds,
+    check_writable,
+    complete,
+    named_class,
+    optional_column,
+    output_paths,
+    read_columns,
+    sensitive_columns,
+)
+from .program import make_parser
+from ..data.checks import Array, warn
 from ..data.datasets import ADULT_CATEGORIES, ADULT_NUMBERS, load_adult
 from ..estimators.classifier import FairClassifier
 from ..estimators.regressor import FairRegressor
@@ -22,50 +32,79 @@ from ..reporting.report import comparison_table, held_out, render_report, scores
 from ..storage.loading import MODEL_FILE, load
 from ..storage.table_files import write_table
 
-# %% ../../nbs/cli/02_models.ipynb #2a09ad67
+# %% ../../nbs/cli/02_models.ipynb #b26ec9d4
 def _is_categorical(y: pd.Series) -> bool:
     if y.dtype.kind not in "iuf" or y.nunique() <= 2:
         return True
     return y.nunique() <= 20 and (y % 1 == 0).all()
 
 
-def _fit(frame: pd.DataFrame, target: str, sensitive: list[str], task: str, out: Path, **settings: Any) -> int:
-    y = complete(frame[target])
-    q = sensitive_columns(frame, sensitive)
-    if target in sensitive:
-        raise ValueError(f"Column {target!r} cannot be both the target and a sensitive attribute.")
-    check_writable(out)
-    X = frame.drop(columns=[target, *q])
-    classify = _is_categorical(y) if task == "auto" else task == "classification"
+def _own_rows(column: pd.Series) -> dict[str, Array]:
+    "The validation and certificate rows that a column of `--split` names."
+    parts = column.astype(str).str.casefold()
+    unknown = set(parts) - {"train", "validation", "certificate"}
+    if unknown:
+        raise ValueError(f"Column {column.name!r} must say train, validation or certificate, not {min(unknown)!r}.")
+    return {f"{part}_rows": (parts == part).to_numpy() for part in ("validation", "certificate") if part in set(parts)}
+
+
+def _estimator(args: Namespace, y: pd.Series, classify: bool) -> FairClassifier | FairRegressor:
+    settings = {name: getattr(args, name) for name in ("bound", "constraint", "min_group_size")}
+    decisions = {
+        "threshold": args.threshold,
+        "selection_rate": args.selection_rate,
+        "pos_label": named_class(args.pos_label, y),
+    }
+    if not classify and any(value is not None for value in decisions.values()):
+        raise ValueError("--threshold, --selection-rate and --pos-label are for classification.")
+    given = {name: value for name, value in (settings | decisions).items() if value is not None}
+    kind = FairClassifier if classify else FairRegressor
+    return kind(
+        confidence=args.confidence, attribute_kinds=attribute_kinds(args), random_state=args.seed, verbose=True, **given
+    )
+
+# %% ../../nbs/cli/02_models.ipynb #f35ca989
+def _fit(frame: pd.DataFrame, args: Namespace) -> int:
+    y = complete(frame[args.target])
+    q = sensitive_columns(frame, args.sensitive, args.quantity)
+    if args.target in args.sensitive:
+        raise ValueError(f"Column {args.target!r} cannot be both the target and a sensitive attribute.")
+    check_writable(args.out)
+    X = frame.drop(columns=[args.target, *q, *args.ignore, *filter(None, [args.weight, args.cluster, args.split])])
+    classify = _is_categorical(y) if args.task == "auto" else args.task == "classification"
     if classify and y.dtype.kind == "f" and (y % 1).any():
         y = y.astype(str)
-    estimator = FairClassifier if classify else FairRegressor
-    model = estimator(verbose=True, **{name: value for name, value in settings.items() if value is not None})
-    certificate = model.fit(X, y, sensitive_features=q).certificate_
-    with output_paths(out, MODEL_FILE, "certificate.json", "report.html", "scores.png") as paths:
+    weight = optional_column(frame, args.weight)
+    own_rows = _own_rows(complete(frame[args.split])) if args.split else {}
+    model = _estimator(args, y, classify)
+    model.fit(
+        X, y, sensitive_features=q, sample_weight=weight, clusters=optional_column(frame, args.cluster), **own_rows
+    )
+    certificate = model.certificate_
+    with output_paths(args.out, MODEL_FILE, "certificate.json", "report.html", "scores.png") as paths:
         saved, fields, report, picture = paths
         model.save(saved)
         fields.write_text(json.dumps(certificate.to_dict(), indent=2), "utf-8")
-        report.write_text(render_report(model, X, y, sensitive_features=q), "utf-8")
+        report.write_text(render_report(model, X, y, sensitive_features=q, sample_weight=weight), "utf-8")
         scores_figure(model, *held_out(model, X, q)).savefig(picture)
     print(comparison_table(certificate).round(3).to_string())
     print(f"\nStatus: {certificate.status}. {certificate.verdict}")
-    print(f"Report: {out / 'report.html'}")
+    print(f"Report: {args.out / 'report.html'}")
     return NOT_MET if certificate.status == "not_met" else 0
 
 
 def fit(args: Namespace) -> int:
     "Train a fair model on a file."
-    frame = read_columns(args, [args.target, *args.sensitive, *args.ignore]).drop(columns=args.ignore)
-    settings = {name: getattr(args, name) for name in ("bound", "constraint", "confidence")}
-    return _fit(frame, args.target, args.sensitive, args.task, args.out, random_state=args.seed, **settings)
+    names = [args.target, *args.sensitive, *args.ignore, args.weight, args.cluster, args.split]
+    return _fit(read_columns(args, names, as_text=[args.cluster] if args.cluster else []), args)
 
 
 def demo(args: Namespace) -> int:
     "Train a fair model on ten features of Adult, with sex as the attribute."
     adult = load_adult()[[*ADULT_NUMBERS, *ADULT_CATEGORIES, "sex", "income"]]
     adult["income"] = adult["income"].map({0: "<=50K", 1: ">50K"})
-    return _fit(adult, "income", ["sex"], "auto", args.out, bound=0.05, confidence=0.95, random_state=args.seed)
+    options = ["--target=income", "--sensitive=sex", "--bound=0.05", f"--out={args.out}", f"--seed={args.seed}"]
+    return _fit(adult, make_parser().parse_args(["fit", "adult", *options]))
 
 # %% ../../nbs/cli/02_models.ipynb #320ece76
 def _beside(frame: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:

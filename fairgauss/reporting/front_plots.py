@@ -115,13 +115,14 @@ def plot_penalties(table: pd.DataFrame, x: str, y: str, ax: Axes | None = None) 
     ax.legend(frameon=False, fontsize="small")
     return ax.figure
 
-# %% ../../nbs/reporting/02_front_plots.ipynb #d944c8b0
-def plot_frontier(frontier: pd.DataFrame, bound: float) -> Figure:
+# %% ../../nbs/reporting/02_front_plots.ipynb #3fcfb2eb
+def plot_frontier(frontier: pd.DataFrame, bound: float, is_floor: bool = False) -> Figure:
     """Draw the models that an estimator tried, with its bound and the one that it chose.
 
     Args:
         frontier: The estimator's `frontier_`.
         bound: Its bound.
+        is_floor: Whether the bound is on a ratio, as the certificate's `is_floor` says.
 
     Returns:
         A Matplotlib `Figure`.
@@ -132,12 +133,16 @@ def plot_frontier(frontier: pd.DataFrame, bound: float) -> Figure:
     """
     score = "accuracy" if "accuracy" in frontier else "r2"
     figure, [ax] = panels(size=(6.4, 3.6))
-    ax.axvspan(0, bound, color=COLOURS[2], alpha=0.12, linewidth=0, label="Within the bound")
+    allowed = (bound, 1) if is_floor else (0, bound)
+    ax.axvspan(*allowed, color=COLOURS[2], alpha=0.12, linewidth=0, label="Within the bound")
     points = frontier.set_index("gap")[score]
-    ax.plot(pareto_front(frontier, "gap", score).set_index("gap")[score], color=COLOURS[0])
+    shortfall = 1 - frontier.gap if is_floor else frontier.gap
+    ax.plot(
+        pareto_front(frontier.assign(shortfall=shortfall), "shortfall", score).set_index("gap")[score], color=COLOURS[0]
+    )
     ax.plot(points, "o", color=COLOURS[0], markersize=5, label="Models tried")
     ax.plot(points.iloc[:1], "s", color="black", markersize=7, label="Unconstrained")
     ax.plot(points[frontier["chosen"].to_numpy()], "*", color=COLOURS[4], markersize=16, label="Chosen")
-    ax.set(xlabel="Gap on the validation rows", ylabel=NAMES[score], xlim=(0, None))
+    ax.set(xlabel=f"{'Ratio' if is_floor else 'Gap'} on the validation rows", ylabel=NAMES[score], xlim=(0, None))
     ax.legend(frameon=False)
     return figure

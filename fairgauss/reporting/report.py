@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['comparison_table', 'held_out', 'scores_figure', 'render_report']
 
-# %% ../../nbs/reporting/03_report.ipynb #c86c6fdc
+# %% ../../nbs/reporting/03_report.ipynb #3b38e6bf
 import base64
 import io
-import warnings
 from typing import Any
 
 import jinja2
@@ -16,18 +15,20 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..data.attributes import Attribute, as_frame, check_attribute
-from ..data.checks import Array, FairGaussWarning, check_rows
-from ..data.tables import split_sensitive
+from ..data.attributes import Attribute, check_attribute
+from ..data.checks import Array, as_weights, check_rows
+from ..data.tables import split_column, split_sensitive
+from ..estimators.classifier import output_classes
 from ..estimators.fair_model import run_model
 from ..evidence.certificate import Certificate
 from ..evidence.constraints import CONSTRAINTS
-from ..metrics.gaps import group_table
-from ..metrics.scorecards import decisions
+from ..evidence.scored_rows import ScoredRows, group_sizes
+from ..metrics.decisions import Decisions
+from ..metrics.ratios import rates_by_group
 from .front_plots import NAMES, plot_frontier
 from .group_plots import plot_scores
 
-# %% ../../nbs/reporting/03_report.ipynb #cea849b0
+# %% ../../nbs/reporting/03_report.ipynb #e9e038e5
 _STYLE = """
 body { font: 17px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 54rem; margin: 2rem auto;
   padding: 0 1rem; overflow-wrap: break-word }
@@ -44,13 +45,13 @@ _LIMITS = """
 <li><b>Nothing about individuals.</b> It compares groups. Two similar people can still be treated differently.</li>
 <li><b>Only this measure, and only these groups.</b> Narrowing one gap can widen another, as the tables may show.</li>
 <li><b>Not that the data is right.</b> If the recorded outcomes are biased, accuracy rewards that bias.</li>
-<li><b>Not certainty.</b> The interval can miss by chance. It assumes independent rows, and a single try: refitting
-until the verdict is "met" voids it.</li>
+<li><b>Not certainty.</b> The interval can miss by chance. It assumes independent rows or clusters, and one try:
+refitting until the verdict is "met" voids it.</li>
 <li><b>Not that using the model is lawful or just.</b> That takes human judgement.</li>
 </ul>
 """
 
-# %% ../../nbs/reporting/03_report.ipynb #1352cc13
+# %% ../../nbs/reporting/03_report.ipynb #a31dd4d2
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Fairness report</title><link rel="icon" href="data:,"><style>{{ style|safe }}</style></head><body>
@@ -60,22 +61,24 @@ _PAGE = """<!doctype html>
 {% for cell in row %}<td>{{ cell }}</td>{% endfor %}</tr>{% endfor %}</table></div>{% endmacro %}
 <h1>Fairness report</h1>
 <p>This model predicts <b>{{ target }}</b>. It was asked to keep its dependence on <b>{{ attribute }}</b> within a
-bound of {{ c.bound }}. Here, the <i>gap</i> is {{ meaning }}; 0 means no difference at all.
-{% if c.constraint != "distance_correlation" %}A gap of 0.01 is one percentage point.{% endif %}</p>
+bound of {{ c.bound }}. Here, the <i>{{ word }}</i> is {{ meaning }};
+{{ 1 if c.is_floor else 0 }} means no difference at all.
+{% if c.constraint != "distance_correlation" and not c.is_floor %}A gap of 0.01 is one percentage point.{% endif %}</p>
 <section class="verdict {{ c.status }}"><h2>{{ headline }}</h2><p>{{ c.verdict }}</p>
-<p>Without the bound, the gap on the same rows is {{ "%.3f"|format(c.baseline_gap) }}.
+<p>Without the bound, the {{ word }} on the same rows is {{ "%.3f"|format(c.baseline_gap) }}.
 With it, {{ score }} goes from
 {{ "%.3f"|format(c.baseline_metrics[c.score_name]) }} to {{ "%.3f"|format(c.metrics[c.score_name]) }}.
-These rows were used neither to train the model nor to choose it.</p>
+The model was not trained on these rows.</p>
 {% for note in c.notes %}<p><b>Warning.</b> {{ note }}</p>{% endfor %}</section>
 <h2>Before and after</h2>{{ table(comparison) }}
 <p>Accuracy, AUC and R² are better when higher; the rest are better when lower.
 {% if c.score_name == "accuracy" %}The parity gap compares how often groups get a decision, and the equalized-odds
 gap their error rates.{% endif %} The KS gap compares groups' scores at every threshold.</p>
 <h2>The trade-off</h2>
-<figure><img alt="Each model's gap against its {{ score }}" src="data:image/png;base64,{{ frontier }}">
-<figcaption>Each point is a model that was tried; fairer ones lie to the left. These figures come from the rows that
-made the choice, so they differ a little from the verdict's.</figcaption></figure>
+<figure><img alt="Each model's {{ word }} against its {{ score }}" src="data:image/png;base64,{{ frontier }}">
+<figcaption>Each point is a model that was tried; fairer ones lie to the {{ "right" if c.is_floor else "left" }}.
+These figures come from the rows that ranked the models, so they differ a little from the verdict's.
+</figcaption></figure>
 <h2>Group by group</h2>{% if positive %}<p>"Selected" means predicted as <b>{{ positive }}</b>.</p>{% endif %}
 {% for title, frame in groups.items() %}<h3>{{ title }}</h3>{{ table(frame) }}{% endfor %}
 <figure><img alt="Each group's scores, before and after" src="data:image/png;base64,{{ scores }}">
@@ -85,22 +88,26 @@ made the choice, so they differ a little from the verdict's.</figcaption></figur
 </body></html>
 """
 
-# %% ../../nbs/reporting/03_report.ipynb #94e76f6a
+# %% ../../nbs/reporting/03_report.ipynb #2dfdbdd7
 def comparison_table(certificate: Certificate) -> pd.DataFrame:
     "The scorecards of the unconstrained and the fair model."
     cards = {"Unconstrained": certificate.baseline_metrics, "Fair": certificate.metrics}
     return pd.DataFrame(cards).rename(index=NAMES)
 
 
-def _in_groups(q: Any) -> Attribute:
+def _in_groups(q: Any, kinds: Any) -> Attribute:
     "The attribute, with each continuous column cut at its quartiles."
-    attribute = check_attribute(q)
+    attribute = check_attribute(q, kinds=kinds)
     if not attribute.coding.continuous:
         return attribute
-    frame = as_frame(q, "q").reset_index(drop=True).set_axis(list(attribute.coding.names), axis=1)
-    for j in attribute.coding.continuous:
-        frame[attribute.coding.names[j]] = pd.qcut(attribute.values[:, j], 4, duplicates="drop")
-    return check_attribute(frame)
+    columns = {}
+    for name, levels, values in zip(attribute.coding.names, attribute.coding.levels, attribute.values.T, strict=True):
+        if levels is None:
+            columns[name] = pd.qcut(values, 4, duplicates="drop")
+        else:
+            numbers = attribute.coding.numbers(attribute.coding.names.index(name))
+            columns[name] = pd.Series(values).map(dict(zip(numbers, levels, strict=True)))
+    return check_attribute(columns, kinds="category")
 
 
 def held_out(model: Any, X: Any, sensitive_features: Any) -> tuple[dict[str, Array], Attribute]:
@@ -109,35 +116,49 @@ def held_out(model: Any, X: Any, sensitive_features: Any) -> tuple[dict[str, Arr
     rows = model.certificate_rows_
     x = model.encode(X)[rows]
     outputs = {"Unconstrained": run_model(model.baseline_model_, x), "Fair": run_model(model.model_, x)}
-    return outputs, _in_groups(q)[rows]
+    return outputs, _in_groups(q, model.attribute_kinds)[rows]
 
 
 def scores_figure(model: Any, outputs: dict[str, Array], attribute: Attribute) -> Figure:
-    "Each group's scores before and after; with many classes, those for the last one."
-    binary = len(getattr(model, "classes_", ())) == 2
-    return plot_scores({name: z[:, -1] for name, z in outputs.items()}, attribute, 0.5 if binary else None)
+    "Each group's scores before and after; with many classes, those for the positive or last one."
+    shared = len(getattr(model, "classes_", ())) == 2 and model.threshold_ == model.baseline_threshold_
+    return plot_scores({name: z[:, -1] for name, z in outputs.items()}, attribute, model.threshold_ if shared else None)
 
-# %% ../../nbs/reporting/03_report.ipynb #4850571d
-def _rates_by_group(classes: Array, z: Array, y: Array, attribute: Attribute) -> pd.DataFrame:
-    if len(classes) > 2:
-        table = group_table(np.asarray(classes, str)[decisions(z)], attribute, y.astype(str))
-    else:
-        table = group_table(z, attribute, y == classes[1])
+# %% ../../nbs/reporting/03_report.ipynb #d5c38006
+def _rates(model: Any, rows: ScoredRows) -> pd.DataFrame:
+    classes = model.classes_[output_classes(model)].tolist()
+    label = pd.Index(classes).get_indexer(rows.y)
+    table = rates_by_group(Decisions(rows.decisions, label, classes), rows.attribute, rows.weights)
     cells = table.map(lambda rate: "–" if pd.isna(rate) else f"{rate:.1%}")
-    cells["count"] = table["count"].map("{:,}".format)
+    cells["count"] = [f"{size:,}" for size in group_sizes(rows.attribute)]
     headings = [name.replace("selection_rate", "selected").replace("_", " ", 2) for name in cells]
     return cells.set_axis(headings, axis=1).rename(columns={"count": "rows"})
 
 
-def _groups(model: Any, z: Array, y: Array, attribute: Attribute) -> pd.DataFrame:
-    if hasattr(model, "classes_"):
-        return _rates_by_group(model.classes_, z, y, attribute)
-    rows = pd.DataFrame({"z": z[:, 0], "error": abs(z[:, 0] - y.astype(float))})[attribute.known]
-    by = rows.groupby(np.array(attribute.coding.labels)[attribute.group[attribute.known]])
-    table = pd.DataFrame({"mean prediction": by.z.mean(), "spread": by.z.std(ddof=0), "mean error": by.error.mean()})
-    return pd.concat([by.size().map("{:,}".format).rename("rows"), table.map("{:.4g}".format)], axis=1)
+def _moments(rows: ScoredRows) -> pd.DataFrame:
+    table = {}
+    for g in np.unique(rows.attribute.group[rows.attribute.known]):
+        group = rows[rows.attribute.group == g]
+        z = group.z[:, 0]
+        mean = np.average(z, weights=group.weight)
+        table[rows.attribute.coding.labels[g]] = {
+            "rows": f"{len(group):,}",
+            "mean prediction": f"{mean:.4g}",
+            "spread": f"{np.average((z - mean) ** 2, weights=group.weight) ** 0.5:.4g}",
+            "mean error": f"{np.average(abs(z - group.y.astype(float)), weights=group.weight):.4g}",
+        }
+    return pd.DataFrame(table).T
 
-# %% ../../nbs/reporting/03_report.ipynb #3fbbe59d
+
+def _group_tables(model: Any, outputs: dict[str, Array], y: Array, attribute: Attribute, weight: Any) -> dict[str, Any]:
+    thresholds = {"Unconstrained": model.baseline_threshold_, "Fair": model.threshold_}
+    tables = {}
+    for name, z in outputs.items():
+        rows = ScoredRows(y, z.astype(float), attribute, weight, threshold=thresholds[name])
+        tables[f"{name} model"] = _rates(model, rows) if hasattr(model, "classes_") else _moments(rows)
+    return tables
+
+# %% ../../nbs/reporting/03_report.ipynb #7641702e
 _HEADLINES = {"met": "The bound is met", "undecided": "The evidence does not decide", "not_met": "The bound is not met"}
 
 
@@ -147,7 +168,7 @@ def _embedded(figure: Figure) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-def render_report(model: Any, X: Any, y: Any, *, sensitive_features: Any) -> str:
+def render_report(model: Any, X: Any, y: Any, *, sensitive_features: Any, sample_weight: Any = None) -> str:
     """Write the report on a fitted estimator, for a reader who is not a specialist.
 
     Args:
@@ -155,6 +176,7 @@ def render_report(model: Any, X: Any, y: Any, *, sensitive_features: Any) -> str
         X: The rows that it was fitted on.
         y: Their targets.
         sensitive_features: Their attribute, as it was given to `fit`.
+        sample_weight: Their weights, if `fit` had any.
 
     Returns:
         One HTML page, with its pictures inside it.
@@ -169,8 +191,11 @@ def render_report(model: Any, X: Any, y: Any, *, sensitive_features: Any) -> str
         raise ValueError("A report needs a model fitted with sensitive_features, and the rows that it was fitted on.")
     outputs, attribute = held_out(model, X, sensitive_features)
     labels = np.ravel(y)[model.certificate_rows_]
-    with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # the fit has given them
-        groups = {f"{name} model": _groups(model, z, labels, attribute) for name, z in outputs.items()}
+    if c.weighted and sample_weight is None:
+        raise ValueError("The model was fitted with sample_weight, so the report needs it too.")
+    _, weight = split_column(X, sample_weight, "sample_weight")
+    weight = as_weights(weight, check_rows(X=X, sample_weight=weight))[model.certificate_rows_]
+    groups = _group_tables(model, outputs, labels, attribute, weight)
     classes = list(getattr(model, "classes_", ()))
     page = jinja2.Environment(autoescape=True).from_string(_PAGE)
     return page.render(
@@ -180,11 +205,12 @@ def render_report(model: Any, X: Any, y: Any, *, sensitive_features: Any) -> str
         headline=_HEADLINES[c.status],
         target=getattr(y, "name", None) or "the target",
         attribute=" and ".join(attribute.coding.names).replace("sensitive_features", "the sensitive attribute"),
-        meaning=CONSTRAINTS.get(c.constraint) or model.constraint.meaning,
+        meaning=c.measure or CONSTRAINTS[c.constraint],
+        word="ratio" if c.is_floor else "gap",
         score="accuracy" if c.score_name == "accuracy" else "R²",
-        positive=str(classes[1]) if len(classes) == 2 else None,
+        positive=str(classes[output_classes(model)[1]]) if len(classes) == 2 else None,
         comparison=comparison_table(c).map("{:.3f}".format),
         groups=groups,
-        frontier=_embedded(plot_frontier(model.frontier_, c.bound)),
+        frontier=_embedded(plot_frontier(model.frontier_, c.bound, c.is_floor)),
         scores=_embedded(scores_figure(model, outputs, attribute)),
     )

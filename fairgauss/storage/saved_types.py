@@ -11,13 +11,16 @@ import importlib
 import sys
 from typing import Any
 
-# %% ../../nbs/storage/05_saved_types.ipynb #ff34e3f9
+# %% ../../nbs/storage/05_saved_types.ipynb #723b42a1
 _TABLE = "n_features_in_ feature_names_in_ table_"
-_MODEL = f"{_TABLE} constraint_ n_iter_ model_ baseline_model_ mu_ frontier_ certificate_ certificate_rows_"
+_MODEL = (
+    f"{_TABLE} constraint_ n_iter_ model_ baseline_model_ mu_ frontier_ certificate_ certificate_rows_ threshold_ "
+    "baseline_threshold_"
+)
 _EMBEDDING = f"{_TABLE} search_ bandwidth_ mmd_floor_"
 
 SAVED_TYPES = {  # Tag: where the class is, and its fields
-    "attribute": ("data.attributes.Attribute", "coding values group index"),
+    "attribute": ("data.attributes.Attribute", "coding values group index declared"),
     "attribute_coding": ("data.attributes.Coding", "names levels groups"),
     "column": ("data.tables.Column", "name kind levels fill marks_gaps centre scale"),
     "table_coding": ("data.tables.TableCoding", "columns standardise allow_gaps"),
@@ -31,12 +34,16 @@ SAVED_TYPES = {  # Tag: where the class is, and its fields
     "demographic_parity": ("evidence.constraints.DemographicParity", ""),
     "equalized_odds": ("evidence.constraints.EqualizedOdds", ""),
     "equal_opportunity": ("evidence.constraints.EqualOpportunity", ""),
+    "demographic_parity_ratio": ("evidence.constraints.DemographicParityRatio", ""),
+    "equal_opportunity_ratio": ("evidence.constraints.EqualOpportunityRatio", ""),
     "score_parity": ("evidence.constraints.ScoreParity", ""),
     "distance_correlation": ("evidence.constraints.DistanceCorrelation", ""),
     "certificate": (
         "evidence.certificate.Certificate",
         "status gap interval bound constraint confidence n_rows group_sizes small_groups rows_to_decide score_name "
-        "accuracy_given_up metrics baseline_metrics baseline_gap collapsed notes",
+        "accuracy_given_up metrics baseline_metrics baseline_gap collapsed notes limit measure is_floor "
+        "judged_status min_group_size gaps_by_attribute positive_class threshold selection_rate selected weighted "
+        "n_clusters attribute_is_input",
     ),
     "flow_diagnostics": (
         "flows.diagnostics.FlowDiagnostics",
@@ -57,7 +64,7 @@ SAVED_TYPES = {  # Tag: where the class is, and its fields
         "embeddings.autoencoder.FairAutoencoder",
         f"{_EMBEDDING} encoder_ decoder_ audit_ held_out_ n_iter_ _n_features_out",
     ),
-    "classifier": ("estimators.classifier.FairClassifier", f"{_MODEL} classes_"),
+    "classifier": ("estimators.classifier.FairClassifier", f"{_MODEL} classes_ pos_label_"),
     "regressor": ("estimators.regressor.FairRegressor", _MODEL),
 }
 
