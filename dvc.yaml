@@ -11,10 +11,11 @@ stages:
         - experiments/results/${item}_history.csv: {cache: false}
         - experiments/results/${item}_matched.csv: {cache: false}
   tables:
-    foreach: [ablations, estimators]
+    foreach: [ablations, defaults, estimators, verdicts]
     do:
       cmd: python -m experiments stage=${item}
-      deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/quick_cka.py, "experiments/${item}.py"]
+      deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/quick_cka.py, experiments/learners.py,
+             "experiments/${item}.py"]
       outs:
         - experiments/results/${item}.csv: {cache: false}
   embeddings:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.common import Figures
-from benchmarks.growth import repeats, scale
+from benchmarks.growth import certify, repeats, scale
 from benchmarks.peers import classifier, pca, tsne
 from benchmarks.training import penalty, sweep, wrapper
 
@@ -20,6 +20,7 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
         for name in ("balanced", "plain", "openTSNE", "scikit-learn")
     },
     "scale": {f"{name} {rows}": partial(scale, name, rows) for name, n in SIZES.items() for rows in (n // 10, n)},
+    "certify": {case: partial(certify, case) for case in ("decisions", "weights and clusters", "top 30% of scores")},
     "repeats": {name: partial(repeats, name) for name in ("FairModelWrapper", "FairClassifier", "FairTSNE")},
     "pca": {"FairPCA": partial(pca, delta=0.06), "PCA": partial(pca, relative_delta=2)},
 }

@@ -2,8 +2,10 @@
 
 import gc
 import warnings
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import fairgauss as fg
 from benchmarks.common import Figures, adult_rows, peak_gib, timed
@@ -30,6 +32,22 @@ def scale(name: str, n: int) -> Figures:
             model.fit(X, y, sensitive_features=q)
         else:
             _metrics(score, y, q, X[:, 0])
+    return figures
+
+
+def certify(case: str, n: int = 1_000_000) -> Figures:
+    """One certificate, for decisions and six groups that are both given as text."""
+    rng = np.random.default_rng(0)
+    score, q = rng.random(n), pd.Series(rng.choice(list("abcdef"), n))
+    cases: dict[str, dict[str, Any]] = {
+        "decisions": {},
+        "weights and clusters": {"sample_weight": rng.lognormal(size=n), "clusters": rng.integers(0, n // 3, n)},
+        "top 30% of scores": {"y_pred": score, "selection_rate": 0.3},
+    }
+    arguments = {"y_pred": pd.Series(np.where(score > 0.7, "yes", "no"))} | cases[case]
+    run = fg.certify  # the first use imports it
+    with timed() as figures:
+        run(sensitive_features=q, bound=0.05, **arguments)
     return figures
 
 

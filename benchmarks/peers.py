@@ -36,7 +36,7 @@ def classifier(name: str) -> Figures:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     data = fg.adult_split("ten")
-    ours: Any = fg.FairClassifier(random_state=0, verbose=False) if name == "fairgauss" else None
+    ours: Any = fg.FairClassifier(confidence=None, random_state=0, verbose=False) if name == "fairgauss" else None
     X, y, q = data.X_train, data.y_train.astype(int), data.q_train
     reduction = ExponentiatedGradient(
         HistGradientBoostingClassifier(random_state=0), DemographicParity(difference_bound=0.013)

@@ -6,15 +6,17 @@ from pathlib import Path
 import hydra
 from omegaconf import DictConfig
 
-from experiments import ablations, embeddings, estimators, fronts
+from experiments import ablations, defaults, embeddings, estimators, fronts, verdicts
 from fairgauss import FairGaussWarning
 from fairgauss.storage.table_files import write_table
 
 STAGES = {
     **dict.fromkeys(["synthetic", "adult", "quadratic", "compas"], fronts.run),
     "ablations": ablations.run,
+    "defaults": defaults.run,
     "embeddings": embeddings.run,
     "estimators": estimators.run,
+    "verdicts": verdicts.run,
 }
 
 

@@ -1,4 +1,4 @@
-"""The estimators with their defaults, scored on test rows that they never saw."""
+"""The estimators aimed at their bound, with `confidence=None`, and scored on test rows that they never saw."""
 
 from typing import Any
 
@@ -20,7 +20,8 @@ def _compas(with_race: bool) -> tasks.Task:
 
 def _row(task: tasks.Task, **settings: Any) -> dict[str, Any]:
     (X, y, q), (X_test, y_test, q_test) = task[:2]
-    model = (fg.FairClassifier if task.classify else fg.FairRegressor)(**settings).fit(X, y, sensitive_features=q)
+    kind = fg.FairClassifier if task.classify else fg.FairRegressor
+    model = kind(confidence=None, **settings).fit(X, y, sensitive_features=q)
     attribute, c, y_test = fg.check_attribute(q_test), model.certificate_, np.asarray(y_test)
     judged = ~np.isin(np.array(attribute.coding.labels)[attribute.group], c.small_groups)
     z, plain, plain_train = (
@@ -47,7 +48,6 @@ def run(config: DictConfig) -> dict[str, pd.DataFrame]:
     }
     if profile.variants:
         cases |= {
-            "Adult, parity 0.05, confidence 0.95": (adult, {"bound": 0.05, "confidence": 0.95}),
             "Adult, score parity 0.05": (adult, {"bound": 0.05, "constraint": "score_parity"}),
             "Adult, equalized odds 0.04": (adult, {"bound": 0.04, "constraint": "equalized_odds"}),
             "COMPAS, race not a feature": (_compas(False), {}),
@@ -58,6 +58,6 @@ def run(config: DictConfig) -> dict[str, pd.DataFrame]:
         {"case": name, "seed": seed}
         | _row(tasks.cut_down(task, profile.max_rows), random_state=seed, max_iter=profile.max_iter, **settings)
         for name, (task, settings) in cases.items()
-        for seed in range(profile.claim_seeds if "confidence" in settings else profile.seeds)
+        for seed in range(profile.seeds)
     ]
     return {"estimators": pd.DataFrame(rows)}

@@ -29,15 +29,15 @@ class Task(NamedTuple):
         return Task((X[:cut], y[:cut], q[:cut]), (X[cut:], y[cut:], q[cut:]), self.classify)
 
 
-def split(X: Any, y: Any, q: Any) -> Task:
-    parts = train_test_split(X, y, q, test_size=0.25, stratify=y, random_state=0)
+def split(X: Any, y: Any, q: Any, seed: int = 0) -> Task:
+    parts = train_test_split(X, y, q, test_size=0.25, stratify=y, random_state=seed)
     return Task(tuple(parts[0::2]), tuple(parts[1::2]), True)
 
 
-def adult_table() -> Task:
+def adult_table(seed: int = 0) -> Task:
     """Ten-feature Adult as a raw table, split as `adult_split` does."""
     adult = fg.load_adult()
-    return split(adult[ADULT_NUMBERS + ADULT_CATEGORIES], adult.income, adult.sex)
+    return split(adult[ADULT_NUMBERS + ADULT_CATEGORIES], adult.income, adult.sex, seed)
 
 
 def compas_table() -> pd.DataFrame:

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import norm
 
 from fairgauss.data.attributes import check_attribute
-from fairgauss.evidence.certificate import weigh_evidence
+from fairgauss.evidence.rules import weigh_evidence
 
 TRIALS = 300
 

@@ -78,7 +78,7 @@ def test_pos_label_names_the_class(approved, denied, no_warning):
         assert fg.group_table(y_pred, q, y, pos_label=approved).true_positive_rate.tolist() == [0.9, 0.4]
         certificate = fg.certify(y_pred, q, y_true=y, bound=0.1, constraint="equal_opportunity", pos_label=approved)
         assert certificate.status == "not_met" and certificate.gap == pytest.approx(0.5)
-        assert f"positive class is '{approved if isinstance(approved, str) else int(approved)}'" in certificate.verdict
+        assert f"positive class is '{approved}'" in certificate.verdict
 
 
 def test_a_guessed_positive_class_is_a_warning():

@@ -14,3 +14,5 @@ depths: [2, 4, 8]
 batch_sizes: [32, 128, 512, 2048]
 scales: [0.01, 1, 100]
 embedding_rows: [1000, 10000]
+trials: 2000
+splits: 10

@@ -14,3 +14,5 @@ depths: [1]
 batch_sizes: [512]
 scales: [100]
 embedding_rows: [200]
+trials: 4
+splits: 1

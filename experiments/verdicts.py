@@ -1,0 +1,155 @@
+"""How often the verdict is "met", in simulations whose truth is known.
+
+Each case draws one sample and returns whether it was met. Unless it measures power, its truth is just outside
+the bound, so every "met" is wrong.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from omegaconf import DictConfig
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+from scipy.stats import norm
+
+import fairgauss as fg
+from experiments.learners import Leaning
+from fairgauss.data.checks import Array
+
+Rng = np.random.Generator
+RATIO = "demographic_parity_ratio"
+OUTSIDE = 1.001  # The truth over a ceiling, or a floor over the truth
+
+
+def _met(*arrays: Any, **rule: Any) -> bool:
+    return fg.certify(*arrays, **rule).status == "met"
+
+
+def rates(rng: Rng, true: list[float], size: int, **rule: Any) -> bool:
+    q = np.arange(len(true)).repeat(size)
+    return _met(rng.random(len(q)) < np.array(true)[q], q, **rule)
+
+
+def true_positive_rates(rng: Rng, **rule: Any) -> bool:
+    q, y = rng.integers(0, 2, (2, 2000))
+    chance = np.where(y == 1, np.where(q == 1, 0.8, 0.64), 0.2)
+    return _met(rng.random(2000) < chance, q, y_true=y, **rule)
+
+
+def top_share(rng: Rng, estimated: bool) -> bool:
+    """A fifth of the rows are in a group that crowds round the cutoff, which is the hard case."""
+    q = rng.random(3000) < 0.2
+    score = np.where(q, rng.normal(0.42, 0.15, 3000), rng.standard_normal(3000))
+    cutoff = brentq(lambda c: 0.8 * norm.sf(c) + 0.2 * norm.sf(c, 0.42, 0.15) - 0.3, -3, 3)
+    bound = OUTSIDE * norm.sf(cutoff, 0.42, 0.15) / norm.sf(cutoff)
+    if estimated:
+        return _met(score, q, bound=bound, constraint=RATIO, selection_rate=0.3)
+    return _met(score, q, bound=bound, constraint=RATIO, threshold=np.quantile(score, 0.7))
+
+
+def weights(rng: Rng) -> bool:
+    """A tenth of the rows have nine times the weight, and hold all of the gap."""
+    q = rng.integers(0, 2, 3000)
+    heavy = rng.random(3000) < 0.1
+    decided = rng.random(3000) < np.where(heavy & (q == 1), 0.5, 0.3)
+    return _met(decided, q, bound=0.1 / OUTSIDE, sample_weight=np.where(heavy, 9, 1))
+
+
+def clusters(rng: Rng, declared: bool) -> bool:
+    """Each of 400 people has 1 to 19 rows, and a rate of their own."""
+    person = np.arange(400).repeat(rng.integers(1, 20, 400))
+    q = np.arange(400) % 2
+    mean = np.where(q == 1, 0.4, 0.3)
+    decided = rng.random(len(person)) < rng.beta(mean, 1 - mean)[person]
+    return _met(decided, q[person], bound=0.1 / OUTSIDE, clusters=person if declared else None)
+
+
+def rivals(rng: Rng) -> bool:
+    """Each post has one applicant from either group, and takes exactly one."""
+    first = rng.random(1000) < 0.55
+    post = np.tile(np.arange(1000), 2)
+    return _met(np.r_[first, ~first], np.arange(2).repeat(1000), bound=0.1 / OUTSIDE, clusters=post)
+
+
+def scores(rng: Rng) -> bool:
+    q = rng.integers(0, 2, 2000)
+    return _met(rng.normal(q / 4), q, bound=(2 * norm.cdf(1 / 8) - 1) / OUTSIDE, constraint="score_parity")
+
+
+def quantity(rng: Rng, r: float = 0.15) -> bool:
+    """The distance correlation of a normal pair is in Székely, Rizzo and Bakirov (2007), theorem 7."""
+    covariance = r * np.arcsin(r) + np.sqrt(1 - r**2) - r * np.arcsin(r / 2) - np.sqrt(4 - r**2) + 1
+    true = np.sqrt(covariance / (1 + np.pi / 3 - np.sqrt(3)))
+    z, age = rng.multivariate_normal([0, 0], [[1, r], [r, 1]], 3000).T
+    return _met(z, age, bound=true / OUTSIDE, constraint="distance_correlation")
+
+
+def _true_rates(lean: float, threshold: float) -> Array:
+    """Each group's rate under `Score(lean)`, when the second feature has the means -1 and 1."""
+    return norm.sf(logit(threshold), np.array([-lean, lean]), np.hypot(1, lean))
+
+
+@cache
+def _lean_at(gap: float) -> float:
+    return brentq(lambda lean: np.ptp(_true_rates(lean, 0.5)) - gap, 0, 5)
+
+
+def whole_fit(rng: Rng, gaps: tuple[float, ...], bound: float, **rule: Any) -> bool:
+    """Whether a fit says "met" of a model that truly breaks its bound. `gaps` are the candidates', at 0.5."""
+    q = rng.integers(0, 2, 6000)
+    X = np.c_[rng.standard_normal(6000), rng.normal(2 * q - 1)]
+    y = rng.random(6000) < expit(2 * X.sum(axis=1))
+    learner = Leaning(np.array([_lean_at(gap) for gap in gaps]))
+    model = fg.FairClassifier(bound, model=learner, random_state=int(rng.integers(2**31)), verbose=False, **rule)
+    certificate = model.fit(X, y, sensitive_features=q).certificate_
+    if certificate.status != "met":
+        return False
+    low, high = _true_rates(model.model_.lean, model.threshold_)
+    return bool(low / high < bound if certificate.is_floor else high - low > bound)
+
+
+WRONG: dict[str, Callable[[Rng], bool]] = {
+    "Gap": partial(rates, true=[0.3, 0.35], size=1000, bound=0.05 / OUTSIDE),
+    "Gap, rare decisions": partial(rates, true=[0.01, 0.04], size=300, bound=0.03 / OUTSIDE),
+    "Six groups": partial(rates, true=[0.26, 0.295, 0.295, 0.295, 0.295, 0.33], size=2000, bound=0.07 / OUTSIDE),
+    "Ratio": partial(rates, true=[0.24, 0.3], size=1000, bound=0.8 * OUTSIDE, constraint=RATIO),
+    "Equalized odds": partial(true_positive_rates, bound=0.16 / OUTSIDE, constraint="equalized_odds"),
+    "Ratio of true-positive rates": partial(
+        true_positive_rates, bound=0.8 * OUTSIDE, constraint="equal_opportunity_ratio"
+    ),
+    "Top 30%": partial(top_share, estimated=True),
+    "Weights": weights,
+    "Clusters": partial(clusters, declared=True),
+    "Clusters of rivals": rivals,
+    "Score parity": scores,
+    "Distance correlation": quantity,
+}
+FITS: dict[str, Callable[[Rng], bool]] = {
+    "Fit, candidates on both sides": partial(whole_fit, gaps=(0.4, 0.13, 0.11, 0.1001, 0.08, 0.04, 0.01), bound=0.1),
+    "Fit, every candidate outside": partial(whole_fit, gaps=(0.4, 0.104, 0.103, 0.102, 0.101, 0.1001), bound=0.1),
+    "Fit, ratio for the top 30%": partial(
+        whole_fit, gaps=(0.4, 0.1, 0.085, 0.078, 0.06, 0.03, 0.01), bound=0.8, constraint=RATIO, selection_rate=0.3
+    ),
+}
+MISUSED: dict[str, Callable[[Rng], bool]] = {
+    "Top 30%, passed as a threshold": partial(top_share, estimated=False),
+    "Clusters, not declared": partial(clusters, declared=False),
+}
+POWER: dict[str, Callable[[Rng], bool]] = {
+    "Six equal groups of 2,000, bound 0.07": partial(rates, true=[0.3] * 6, size=2000, bound=0.07),
+    "Two equal groups of 2,000, bound 0.05": partial(rates, true=[0.3] * 2, size=2000, bound=0.05),
+    "Two equal groups of 2,000, ratio 0.8": partial(rates, true=[0.3] * 2, size=2000, bound=0.8, constraint=RATIO),
+}
+
+
+def run(config: DictConfig) -> dict[str, pd.DataFrame]:
+    rows = []
+    for kind, cases in {"wrong": WRONG, "fit": FITS, "misused": MISUSED, "power": POWER}.items():
+        trials = config.profile.trials // 4 if kind == "fit" else config.profile.trials
+        for name, case in cases.items():
+            rng = np.random.default_rng(0)
+            rows.append({"kind": kind, "case": name, "trials": trials, "met": sum(case(rng) for _ in range(trials))})
+    return {"verdicts": pd.DataFrame(rows)}
