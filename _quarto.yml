@@ -25,6 +25,7 @@ website:
       - section: Guides
         contents:
           - guides/1_first_model.ipynb
+          - guides/1a_your_rule.ipynb
           - guides/2_your_csv.ipynb
           - guides/3_your_keras_model.ipynb
           - guides/4_embeddings.ipynb
@@ -154,4 +155,5 @@ website:
           - 10_embeddings.ipynb
           - 11_ablations.ipynb
           - 12_certified.ipynb
+          - 12a_verdicts.ipynb
           - 13_benchmarks.ipynb

@@ -8,6 +8,7 @@ parts:
   - caption: Guides
     chapters:
       - file: guides/1_first_model
+      - file: guides/1a_your_rule
       - file: guides/2_your_csv
       - file: guides/3_your_keras_model
       - file: guides/4_embeddings
@@ -137,4 +138,5 @@ parts:
       - file: 10_embeddings
       - file: 11_ablations
       - file: 12_certified
+      - file: 12a_verdicts
       - file: 13_benchmarks

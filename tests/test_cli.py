@@ -119,6 +119,41 @@ def test_fit_then_predict(cli, file, tmp_path):
     )
 
 
+def test_audit_certifies_the_users_rule(cli, tmp_path):
+    table = TABLE.assign(person=np.arange(600) // 2, weight=1 + np.arange(600) % 3, district=np.arange(600) % 24)
+    table.replace({"hired": {"yes": "approved", "no": "denied"}}).to_csv(path := tmp_path / "rule.csv", index=False)
+    rule = ["--constraint", "equal_opportunity_ratio", "--selection-rate", 0.3, "--pos-label", "Approved"]
+    arguments = ["audit", path, *AUDIT, *rule, "--weight", "weight", "--cluster", "person", "--min-group-size", 40]
+    status, printed, _ = cli(*arguments, "--bound", 0.8)
+    options = {"selection_rate": 0.3, "sample_weight": table.weight}
+    expected = fg.equal_opportunity_ratio(table.hired, table.score, table.sex, **options)
+    result = json.loads(printed)
+    assert status == 3 and result["positive_class"] == "approved" and result["certificate"]["n_clusters"] == 300
+    assert result["certificate"]["gap"] == result["equal_opportunity_ratio"] == pytest.approx(expected)
+    assert cli(*arguments, "--bound", 0.05)[0] == 0 and "a ratio needs its own" in cli(*arguments)[2]
+
+    by_district = ["audit", path, "--prediction", "score", "--sensitive", "district"]
+    assert "--category" in cli(*by_district)[2]
+    assert len(json.loads(cli(*by_district, "--category", "District", "--json")[1])["groups"]) == 24
+
+
+def test_fit_takes_the_users_rule(cli, tmp_path):
+    part = np.repeat(["train", "Validation", "certificate"], 200)
+    TABLE.assign(person=np.arange(600) // 2, w=1 + np.arange(600) % 3, part=part).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    arguments = ["fit", tmp_path / "t.csv", "--target", "hired", "--sensitive", "sex", "--out", tmp_path]
+    arguments += ["--constraint", "demographic_parity_ratio", "--selection-rate", 0.3, "--pos-label", "no"]
+    assert "a ratio needs its own" in cli(*arguments)[2]
+    cli(*arguments, "--bound", 0.5, "--confidence", "none", "--weight", "w", "--cluster", "person", "--split", "part")
+    model = fg.load(tmp_path)
+    assert model.confidence is None and sorted(model.certificate_rows_) == list(range(400, 600))
+    assert model.certificate_.weighted and model.certificate_.n_clusters == 100
+    assert list(model.feature_names_in_) == ["skill", "town", "score"]
+    selected = model.predict(TABLE[200:400]) == "no"
+    assert np.average(selected, weights=1 + np.arange(200, 400) % 3) == pytest.approx(0.3, abs=0.01)
+
+
 def test_embed_and_the_status_for_not_met(cli, file, tmp_path):
     arguments = ["embed", file, "--sensitive", "sex", "--label", "hired", "--method", "pca", "--out", tmp_path]
     assert cli(*arguments)[0] == 0 and pd.read_csv(tmp_path / "embedding.csv").shape == (600, 2)

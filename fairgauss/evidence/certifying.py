@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_CLASSES', 'holds_classes', 'decide', 'with_decisions', 'describe_decisions', 'announce', 'certify']
 
-# %% ../../nbs/evidence/07_certify.ipynb #c3fbf202
+# %% ../../nbs/evidence/07_certify.ipynb #a62a63ea
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..data.attributes import check_attribute
 from ..data.checks import as_clusters, as_matrix, as_weights, check_rows, warn
 from .certificate import Certificate
 from .constraints import Constraint, as_constraint
-from .rules import judge_rule, make_rule
+from .rules import Rule, judge_rule, make_rule
 from .scored_rows import ScoredRows
 from ..metrics.decisions import DEFAULT_THRESHOLD, Decisions, check_cutoff, class_name, is_text, read_decisions
 
@@ -103,7 +103,24 @@ def announce(certificate: Certificate) -> Certificate:
         warn(note)
     return certificate
 
-# %% ../../nbs/evidence/07_certify.ipynb #f29f3c48
+# %% ../../nbs/evidence/07_certify.ipynb #9320766b
+def _on_scores(rule: Rule, rows: ScoredRows, y_pred: Any, y_true: Any, cut: bool) -> Certificate:
+    rows = replace(rows, y=None if y_true is None else np.asarray(y_true), z=as_matrix(y_pred, "y_pred"))
+    notes = [f"{rule.constraint.name} judges the scores themselves, so the cutoff plays no part."] if cut else []
+    return replace(judge_rule(rule, rows), collapsed=not np.ptp(rows.z, axis=0).any(), notes=notes)
+
+
+def _on_decisions(rule: Rule, rows: ScoredRows, read: Decisions, threshold: Any, selection_rate: Any) -> Certificate:
+    if rule.constraint.is_floor:
+        read.require_positive_class()
+    rows = replace(with_decisions(rows, read), estimated_threshold=selection_rate is not None)
+    certificate = replace(judge_rule(rule, rows), collapsed=bool(np.ptp(read.decision) == 0))
+    if len(read.classes) != 2:
+        return certificate
+    cutoff = read.threshold if threshold is None else threshold
+    return describe_decisions(certificate, rows, read.classes[1], cutoff, selection_rate)
+
+# %% ../../nbs/evidence/07_certify.ipynb #8e4d39a5
 def certify(
     y_pred: Any,
     sensitive_features: Any,
@@ -158,18 +175,7 @@ def certify(
     weight = None if sample_weight is None else as_weights(sample_weight, n)
     rows = ScoredRows(None, np.empty((n, 0)), attribute, weight, as_clusters(clusters))
     if not rule.constraint.on_decisions and not is_text(y_pred):
-        rows = replace(rows, y=None if y_true is None else np.asarray(y_true), z=as_matrix(y_pred, "y_pred"))
-        return announce(replace(judge_rule(rule, rows), collapsed=not np.ptp(rows.z, axis=0).any()))
-
+        return announce(_on_scores(rule, rows, y_pred, y_true, cut=threshold is not None or selection_rate is not None))
     matters = rule.constraint.is_floor or rule.constraint.criterion == "equal_opportunity"
     read = decide(y_pred, y_true, threshold, selection_rate, pos_label, weight, matters)
-    if rule.constraint.is_floor and len(read.classes) != 2:
-        raise ValueError(
-            f"A ratio needs one positive class, and there are {len(read.classes)} classes. Pass pos_label."
-        )
-    rows = replace(with_decisions(rows, read), estimated_threshold=selection_rate is not None)
-    certificate = replace(judge_rule(rule, rows), collapsed=bool(np.ptp(read.decision) == 0))
-    if len(read.classes) == 2:
-        cutoff = read.threshold if threshold is None else threshold
-        certificate = describe_decisions(certificate, rows, read.classes[1], cutoff, selection_rate)
-    return announce(certificate)
+    return announce(_on_decisions(rule, rows, read, threshold, selection_rate))

@@ -210,7 +210,7 @@ class ScoreParity(_BuiltIn):
         gap, low, high = ks_interval(rows.z, rows.attribute, 1 - confidence, rows.weight, rows.cluster)
         return Evidence(gap, low, high, min(gap + ks_slack(ks_sizes(rows), 1 - confidence), 1.0))
 
-# %% ../../nbs/evidence/04_constraints.ipynb #9a3ec5d1
+# %% ../../nbs/evidence/04_constraints.ipynb #94f73223
 class _RateConstraint(_BuiltIn):
     on_decisions = True
 
@@ -219,6 +219,7 @@ class _RateConstraint(_BuiltIn):
         return compare(*weighted_counts(self.criterion, rows))
 
     def evidence(self, rows: ScoredRows, confidence: float) -> Evidence:
+        estimate = self.gap(rows)
         tables = [effective_counts(self.criterion, rows)]
         if rows.estimated_threshold:
             tables.append(resampled_counts(self.criterion, rows))
@@ -229,7 +230,7 @@ class _RateConstraint(_BuiltIn):
             return min(each.low for each in intervals), max(each.high for each in intervals)
 
         least, most = widest(min(2 * (1 - confidence), 1))
-        return Evidence(self.gap(rows), *widest(1 - confidence), least if self.is_floor else most)
+        return Evidence(estimate, *widest(1 - confidence), least if self.is_floor else most)
 
 # %% ../../nbs/evidence/04_constraints.ipynb #54873338
 class DemographicParity(_RateConstraint):

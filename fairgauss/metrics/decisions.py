@@ -141,7 +141,7 @@ def _names_classes(scores: Array, labels: _Named | None, pos_label: Any) -> bool
         return True
     return not values <= {0, 1} and not min(values) < DEFAULT_THRESHOLD <= max(values)
 
-# %% ../../nbs/metrics/00_decisions.ipynb #19b2743e
+# %% ../../nbs/metrics/00_decisions.ipynb #9ee72f0a
 class Decisions(NamedTuple):
     "Predictions and labels, as positions in one list of classes."
 
@@ -150,6 +150,13 @@ class Decisions(NamedTuple):
     classes: list[Any]  # Of two, the second is the positive one
     scores: Array | None = None  # For the positive class, if the decisions were cut from them
     threshold: float | None = None  # Where they were cut
+
+    def require_positive_class(self) -> None:
+        "Refuse decisions that a ratio cannot be taken of."
+        if len(self.classes) != 2:
+            raise ValueError(
+                f"A ratio needs one positive class, but the classes are {_listed(self.classes)}. Pass pos_label."
+            )
 
 
 def _against_the_rest(read: Decisions) -> Decisions:

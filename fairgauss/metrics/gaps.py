@@ -65,7 +65,7 @@ def count_table(criterion: str, label: Any, decision: Array, k: int, group: Arra
     counts = np.bincount(cells, w, math.prod(shape)).reshape(shape)
     return counts[labels, decisions], counts.sum(axis=1)[labels]
 
-# %% ../../nbs/metrics/01_gaps.ipynb #7466672f
+# %% ../../nbs/metrics/01_gaps.ipynb #973b4360
 def rate_counts(
     criterion: str,  # "demographic_parity", "equal_opportunity" or "equalized_odds"
     y_true: Any,  # Ignored by demographic parity
@@ -90,10 +90,8 @@ def rate_counts(
         weights=as_weights(sample_weight, len(w)),
         matters=ratio or criterion == "equal_opportunity",
     )
-    if ratio and len(read.classes) != 2:
-        raise ValueError(
-            f"A ratio needs one positive class, and there are {len(read.classes)} classes. Pass pos_label."
-        )
+    if ratio:
+        read.require_positive_class()
     counted = w > 0
     group, _ = pd.factorize(attribute.group[counted], sort=True)
     label = None if read.label is None else read.label[counted]
