@@ -39,7 +39,7 @@ def staff(n=4000, seed=0):
 @pytest.fixture(scope="module")
 def fitted():
     with pytest.warns(fg.FairGaussWarning, match="Left out.*'email'"):
-        return fg.FairClassifier(0.1, **QUICK).fit(*staff(), sensitive_features="sex")
+        return fg.FairClassifier(0.1, confidence=None, **QUICK).fit(*staff(), sensitive_features="sex")
 
 
 def test_a_raw_table_and_the_meaning_of_the_bound(fitted):
@@ -65,7 +65,7 @@ def test_the_certificate_describes_its_own_rows_and_they_change_nothing(fitted):
     assert sum(fitted.certificate_.group_sizes.values()) == len(rows)
     swapped = X.drop(columns="email")
     swapped.loc[rows, "job"] = swapped.job[rows].map({"pilot": "cook", "cook": "pilot"})
-    other = fg.FairClassifier(0.1, **QUICK).fit(swapped, y, sensitive_features="sex")
+    other = fg.FairClassifier(0.1, confidence=None, **QUICK).fit(swapped, y, sensitive_features="sex")
     np.testing.assert_array_equal(other.predict_proba(X), fitted.predict_proba(X))  # so it also repeats exactly
     assert other.certificate_.gap != fitted.certificate_.gap
 

@@ -12,6 +12,7 @@ import fairgauss as fg
 from fairgauss.old_paths import MERGED, OLD_MODULES
 
 RELEASED = json.loads((Path(__file__).parent / "fixtures/released_names.json").read_text())
+NEW_DEFAULTS = {("FairClassifier", "confidence"): 0.95, ("FairRegressor", "confidence"): 0.95}
 
 
 def test_the_table_has_every_released_module():
@@ -48,7 +49,9 @@ def test_public_names_keep_their_arguments():
         today = inspect.signature(reduce(getattr, name.split("."), fg)).parameters
         released = released_parameters(signature)
         for position, old in enumerate(released):
-            assert (today[old.name].kind, today[old.name].default) == (old.kind, old.default), (name, old.name)
+            default = NEW_DEFAULTS.get((name, old.name), old.default)
+            assert today[old.name].kind == old.kind, (name, old.name)
+            assert default is old.empty or today[old.name].default == default, (name, old.name)
             assert old.kind != old.POSITIONAL_OR_KEYWORD or list(today)[position] == old.name, (name, old.name)
         added = today.keys() - {old.name for old in released}
         assert all(today[new].default is not inspect.Parameter.empty for new in added), name
