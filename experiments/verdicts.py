@@ -5,7 +5,7 @@ the bound, so every "met" is wrong.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,9 +42,9 @@ def true_positive_rates(rng: Rng, **rule: Any) -> bool:
 def top_share(rng: Rng, estimated: bool) -> bool:
     """A fifth of the rows are in a group that crowds round the cutoff, which is the hard case."""
     q = rng.random(3000) < 0.2
-    score = np.where(q, rng.normal(0.42, 0.15, 3000), rng.standard_normal(3000))
-    cutoff = brentq(lambda c: 0.8 * norm.sf(c) + 0.2 * norm.sf(c, 0.42, 0.15) - 0.3, -3, 3)
-    bound = OUTSIDE * norm.sf(cutoff, 0.42, 0.15) / norm.sf(cutoff)
+    score = np.where(q, rng.normal(0.38, 0.1, 3000), rng.standard_normal(3000))
+    cutoff = brentq(lambda c: 0.8 * norm.sf(c) + 0.2 * norm.sf(c, 0.38, 0.1) - 0.3, -3, 3)
+    bound = OUTSIDE * norm.sf(cutoff, 0.38, 0.1) / norm.sf(cutoff)
     if estimated:
         return _met(score, q, bound=bound, constraint=RATIO, selection_rate=0.3)
     return _met(score, q, bound=bound, constraint=RATIO, threshold=np.quantile(score, 0.7))
@@ -92,17 +92,23 @@ def _true_rates(lean: float, threshold: float) -> Array:
     return norm.sf(logit(threshold), np.array([-lean, lean]), np.hypot(1, lean))
 
 
-@cache
-def _lean_at(gap: float) -> float:
-    return brentq(lambda lean: np.ptp(_true_rates(lean, 0.5)) - gap, 0, 5)
+def _leans_for_gaps(*gaps: float) -> Array:
+    return np.array([brentq(lambda lean, gap=gap: np.ptp(_true_rates(lean, 0.5)) - gap, 0, 5) for gap in gaps])
 
 
-def whole_fit(rng: Rng, gaps: tuple[float, ...], bound: float, **rule: Any) -> bool:
-    """Whether a fit says "met" of a model that truly breaks its bound. `gaps` are the candidates', at 0.5."""
+def _leans_for_ratios(*ratios: float) -> Array:
+    """The leans that give these ratios when 30% are selected."""
+    lower_rates = 0.6 * np.array(ratios) / (1 + np.array(ratios))
+    shift = (norm.ppf(0.6 - lower_rates) - norm.ppf(lower_rates)) / 2
+    return shift / np.sqrt(1 - shift**2)
+
+
+def whole_fit(rng: Rng, leans: Array, bound: float, **rule: Any) -> bool:
+    """Whether a fit says "met" of a model that truly breaks its bound."""
     q = rng.integers(0, 2, 6000)
     X = np.c_[rng.standard_normal(6000), rng.normal(2 * q - 1)]
     y = rng.random(6000) < expit(2 * X.sum(axis=1))
-    learner = Leaning(np.array([_lean_at(gap) for gap in gaps]))
+    learner = Leaning(leans)
     model = fg.FairClassifier(bound, model=learner, random_state=int(rng.integers(2**31)), verbose=False, **rule)
     certificate = model.fit(X, y, sensitive_features=q).certificate_
     if certificate.status != "met":
@@ -128,10 +134,14 @@ WRONG: dict[str, Callable[[Rng], bool]] = {
     "Distance correlation": quantity,
 }
 FITS: dict[str, Callable[[Rng], bool]] = {
-    "Fit, candidates on both sides": partial(whole_fit, gaps=(0.4, 0.13, 0.11, 0.1001, 0.08, 0.04, 0.01), bound=0.1),
-    "Fit, every candidate outside": partial(whole_fit, gaps=(0.4, 0.104, 0.103, 0.102, 0.101, 0.1001), bound=0.1),
+    "Fit, candidates on both sides": partial(
+        whole_fit, leans=_leans_for_gaps(0.4, 0.13, 0.11, 0.1001, 0.08, 0.04, 0.01), bound=0.1
+    ),
+    "Fit, every candidate outside": partial(
+        whole_fit, leans=_leans_for_gaps(0.4, 0.104, 0.103, 0.102, 0.101, 0.1001), bound=0.1
+    ),
     "Fit, ratio for the top 30%": partial(
-        whole_fit, gaps=(0.4, 0.1, 0.085, 0.078, 0.06, 0.03, 0.01), bound=0.8, constraint=RATIO, selection_rate=0.3
+        whole_fit, leans=_leans_for_ratios(0.3, 0.55, 0.58, 0.595, 0.8), bound=0.6, constraint=RATIO, selection_rate=0.3
     ),
 }
 MISUSED: dict[str, Callable[[Rng], bool]] = {

@@ -183,6 +183,15 @@ def test_spreads_are_matched_too(spreads):
     assert spreads.max() / spreads.min() < 1.4
 
 
+@pytest.mark.xfail(reason="COMPAS has weak proxies for race, so the network keeps an accuracy of 0.59 at this bound")
+def test_compas_keeps_its_accuracy():
+    compas = fg.load_compas().query("race in ['African-American', 'Caucasian']")
+    X = compas.drop(columns="two_year_recid")
+    model = fg.FairClassifier(0.05, confidence=None, random_state=0, verbose=False)
+    certificate = model.fit(X, compas.two_year_recid, sensitive_features="race").certificate_
+    assert certificate.baseline_gap > 0.15 and certificate.gap < 0.12 and certificate.metrics["accuracy"] > 0.6
+
+
 def test_a_continuous_attribute_is_bounded_by_distance_correlation():
     (X, y, q, _), test = fg.make_quadratic(4000), fg.make_quadratic(4000, seed=1)
     model = fg.FairRegressor(0.3, **QUICK).fit(X, y, sensitive_features=q)
