@@ -23,10 +23,11 @@ def _metrics(score: Array, y: Array, q: Array, continuous: Array) -> None:
 
 
 def scale(name: str, n: int) -> Figures:
-    """One fit with the default settings, or six metrics."""
+    """One fit with the default settings, which for the classifier aims at its bound; or six metrics."""
     X, table = adult_rows(n)
     y, q, score = table.income.to_numpy(), table.sex.to_numpy(), np.random.default_rng(0).random(n)
-    model = None if name == "metrics" else getattr(fg, name)(random_state=0, verbose=False)
+    aim = {"confidence": None} if name == "FairClassifier" else {}
+    model = None if name == "metrics" else getattr(fg, name)(random_state=0, verbose=False, **aim)
     with timed() as figures:
         if model:
             model.fit(X, y, sensitive_features=q)

@@ -95,7 +95,7 @@ def _listed(classes: list[Any]) -> str:
     names = [repr(each) if isinstance(each, str) else class_name(each) for each in classes[:10]]
     return f"[{', '.join(names)}{', ...' if len(classes) > 10 else ''}]"
 
-# %% ../../nbs/metrics/00_decisions.ipynb #4771e2d3
+# %% ../../nbs/metrics/00_decisions.ipynb #fe63ddda
 class _Named(NamedTuple):
     "A column of classes."
 
@@ -109,6 +109,8 @@ class _Named(NamedTuple):
 
 def is_text(values: Any) -> bool:
     "Whether `values` hold text."
+    if isinstance(getattr(values, "dtype", None), pd.StringDtype):
+        return True
     array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     return array.dtype.kind in "OUT" and any(isinstance(value, str) for value in array.flat)
 
