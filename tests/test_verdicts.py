@@ -244,6 +244,18 @@ def test_ties_at_the_cutoff_are_kept_together_and_stated():
     assert "tied scores" in json.loads(json.dumps(certificate.to_dict()))["verdict"]
 
 
+def test_whole_scores_do_not_pass_for_classes():
+    """Every decile is within 0.1 between the groups, yet the top five are 0.5 apart."""
+    decile, q = np.r_[np.arange(5000) % 10, 5 + np.arange(5000) % 5], np.repeat([0, 1], 5000)
+    with pytest.warns(fg.FairGaussWarning, match="read as 10 classes"):
+        fg.certify(decile, q, bound=0.2)
+    with pytest.raises(ValueError, match="Pass threshold or selection_rate"):
+        fg.certify(decile, q, y_true=decile > 2, bound=0.2, constraint="equal_opportunity")
+    assert fg.certify(decile, q, bound=0.2, threshold=5).gap == 0.5
+    with pytest.warns(fg.FairGaussWarning, match="cutoff plays no part"):
+        fg.certify(decile, q, bound=0.2, threshold=5, constraint="score_parity")
+
+
 def test_certify_imports_no_keras(run):
     script = "import sys, fairgauss as fg; fg.certify([0, 1] * 99, [0, 0, 1] * 66, bound=0.5); print(*sys.modules)"
     assert not {"keras", "jax"} & set(run("python", "-c", script).stdout.split())

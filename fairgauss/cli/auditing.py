@@ -43,11 +43,11 @@ from ..metrics.ratios import rates_by_group
 from ..metrics.scorecards import METRICS
 from ..storage.column_types import tidy_text
 
-# %% ../../nbs/cli/03_audit.ipynb #25aa2be3
+# %% ../../nbs/cli/03_audit.ipynb #9273ece6
 def _read_decisions(z: Array, y: Any, weight: Any, args: Namespace) -> Decisions | None:
     "The decisions in `z`, or `None` if it holds scores that nothing says where to cut."
     cut = args.threshold is not None or args.selection_rate is not None
-    if not cut and not holds_classes(z) and (z.min() < 0 or z.max() > 1):
+    if not cut and not holds_classes(z, y) and (z.min() < 0 or z.max() > 1):
         return None
     return decide(z, y, args.threshold, args.selection_rate, args.pos_label, weight, matters=True)
 

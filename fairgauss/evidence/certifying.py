@@ -20,25 +20,28 @@ from .rules import Rule, judge_rule, make_rule
 from .scored_rows import ScoredRows
 from ..metrics.decisions import DEFAULT_THRESHOLD, Decisions, check_cutoff, class_name, is_text, read_decisions
 
-# %% ../../nbs/evidence/07_certify.ipynb #2eff964c
+# %% ../../nbs/evidence/07_certify.ipynb #8835952c
 MAX_CLASSES = 100
 
 
-def holds_classes(y_pred: Any) -> bool:
-    "Whether `y_pred` is text, or one column of up to 20 whole numbers."
+def holds_classes(y_pred: Any, y_true: Any) -> bool:
+    "Whether `y_pred` is text, or one column of up to 20 whole numbers that the labels could share."
     if is_text(y_pred):
         return True
     z = as_matrix(y_pred, "y_pred")
-    return z.shape[1] == 1 and not (z % 1).any() and len(pd.unique(z[:, 0])) <= 20
+    if z.shape[1] > 1 or (z % 1).any():
+        return False
+    two_labels = y_true is not None and np.size(y_true) == len(z) and len(pd.unique(np.ravel(y_true))) <= 2
+    return len(pd.unique(z[:, 0])) <= (2 if two_labels else 20)
 
 
-def _default_threshold(y_pred: Any) -> float | None:
+def _default_threshold(y_pred: Any, y_true: Any) -> float | None:
     if is_text(y_pred):
         return None
     z = as_matrix(y_pred, "y_pred")
     if z.shape[1] > 1 or (z.min() >= 0 and z.max() <= 1):
         return DEFAULT_THRESHOLD
-    if holds_classes(z):
+    if holds_classes(z, y_true):
         return DEFAULT_THRESHOLD if len(pd.unique(z[:, 0])) <= 2 else None
     raise ValueError(
         f"y_pred runs from {z.min():g} to {z.max():g}, so it is not a probability. "
@@ -53,7 +56,7 @@ def decide(
     if threshold is not None and is_text(y_pred):
         raise ValueError("threshold needs scores, but y_pred holds classes.")
     if threshold is None and selection_rate is None:
-        threshold = _default_threshold(y_pred)
+        threshold = _default_threshold(y_pred, y_true)
     options = {"selection_rate": selection_rate, "pos_label": pos_label, "weights": weight, "matters": matters}
     return read_decisions(y_pred, y_true, threshold, **options)
 
@@ -103,7 +106,7 @@ def announce(certificate: Certificate) -> Certificate:
         warn(note)
     return certificate
 
-# %% ../../nbs/evidence/07_certify.ipynb #9320766b
+# %% ../../nbs/evidence/07_certify.ipynb #b15529b5
 def _on_scores(rule: Rule, rows: ScoredRows, y_pred: Any, y_true: Any, cut: bool) -> Certificate:
     rows = replace(rows, y=None if y_true is None else np.asarray(y_true), z=as_matrix(y_pred, "y_pred"))
     notes = [f"{rule.constraint.name} judges the scores themselves, so the cutoff plays no part."] if cut else []
@@ -115,6 +118,9 @@ def _on_decisions(rule: Rule, rows: ScoredRows, read: Decisions, threshold: Any,
         read.require_positive_class()
     rows = replace(with_decisions(rows, read), estimated_threshold=selection_rate is not None)
     certificate = replace(judge_rule(rule, rows), collapsed=bool(np.ptp(read.decision) == 0))
+    if len(read.classes) > 2 and read.label is None and isinstance(read.classes[0], float):
+        note = f"The predictions are read as {len(read.classes)} classes. If they are scores, pass a threshold."
+        return replace(certificate, notes=[note])
     if len(read.classes) != 2:
         return certificate
     cutoff = read.threshold if threshold is None else threshold
