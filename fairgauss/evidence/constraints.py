@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
     high: float
     limit: float  # One-sided: the most that a gap could be, or the least that a ratio could
 
-# %% ../../nbs/evidence/04_constraints.ipynb #db07a364
+# %% ../../nbs/evidence/04_constraints.ipynb #88948fbc
 class Constraint(ABC):
     """The base of every rule that can be certified. A subclass measures a gap, and gives its interval.
 
@@ -60,7 +60,6 @@ class Constraint(ABC):
         ...         return self.gap(rows), max(self.gap(rows) - radius, 0), self.gap(rows) + radius
         >>> fg.certify(np.linspace(0, 1, 2000), ["f", "m"] * 1000, bound=0.1, constraint=MeanGap()).status
         'met'
-        >>> rows = fg.ScoredRows(np.ones(4, int), np.c_[[1, 0, 1, 1]], fg.check_attribute(["f", "f", "m", "m"]))
     """
 
     name: str
@@ -81,6 +80,7 @@ class Constraint(ABC):
             Its value on those rows.
 
         Example:
+            >>> rows = fg.ScoredRows(np.ones(4, int), np.c_[[1, 0, 1, 1]], fg.check_attribute(["f", "f", "m", "m"]))
             >>> fg.DemographicParity().gap(rows)
             0.5
         """
@@ -97,6 +97,7 @@ class Constraint(ABC):
             The gap, and its lower and upper limits.
 
         Example:
+            >>> rows = fg.ScoredRows(np.ones(4, int), np.c_[[1, 0, 1, 1]], fg.check_attribute(["f", "f", "m", "m"]))
             >>> gap, low, high = fg.DemographicParity().interval(rows, 0.95)
         """
 
@@ -111,9 +112,10 @@ class Constraint(ABC):
             A named tuple of `estimate`, `low`, `high` and `limit`.
 
         Example:
+            >>> rows = fg.ScoredRows(np.ones(4, int), np.c_[[1, 0, 1, 1]], fg.check_attribute(["f", "f", "m", "m"]))
             >>> evidence = fg.DemographicParity().evidence(rows, 0.95)
-            >>> evidence.limit < evidence.high or evidence.high == 1
-            True
+            >>> evidence.estimate
+            0.5
         """
         if not self.takes_any_sample and (not rows.is_simple or rows.estimated_threshold):
             raise ValueError(

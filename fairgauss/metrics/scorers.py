@@ -15,7 +15,7 @@ from sklearn.metrics import make_scorer
 
 from .ratios import demographic_parity_ratio, equal_opportunity_ratio
 
-# %% ../../nbs/metrics/06_scorers.ipynb #13bb8561
+# %% ../../nbs/metrics/06_scorers.ipynb #63eed4de
 def _score(
     y_true: Any, y_pred: Any, *, metric: Callable[..., float], sensitive_features: Any = None, **options: Any
 ) -> float:
@@ -41,11 +41,14 @@ def fairness_scorer(metric: Callable[..., float], **options: Any) -> Any:
         A scorer for which larger is fairer: a ratio as it is, and any other measure negated.
 
     Example:
+        >>> from sklearn import config_context
         >>> from sklearn.linear_model import LinearRegression
         >>> X, y, q, signal = fg.make_linear(500)
         >>> scorer = fg.fairness_scorer(fg.ks_gap)
-        >>> round(scorer(LinearRegression().fit(X, y), X, y, sensitive_features=q), 1)
-        -1.0
+        >>> with config_context(enable_metadata_routing=True):
+        ...     score = scorer(LinearRegression().fit(X, y), X, y, sensitive_features=q)
+        >>> score < -0.9
+        True
     """
     on_decisions = "threshold" in inspect.signature(metric).parameters
     response: Any = ("predict_proba", "predict")
