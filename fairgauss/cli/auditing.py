@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['audit']
 
-# %% ../../nbs/cli/03_audit.ipynb #efe9d5bf
+# %% ../../nbs/cli/03_audit.ipynb #107c36c7
 import json
 from argparse import Namespace
 from dataclasses import replace
@@ -23,7 +23,7 @@ from fairgauss.cli.files import (
     read_columns,
     sensitive_columns,
 )
-from ..data.attributes import check_attribute
+from ..data.attributes import Attribute, check_attribute
 from ..data.checks import Array, as_clusters, as_matrix, as_weights
 from ..evidence.certifying import certify, decide, holds_classes, with_decisions
 from fairgauss.evidence.constraints import (
@@ -70,26 +70,30 @@ def _between_groups(rows: ScoredRows, read: Decisions | None, args: Namespace) -
         found["ks_gap"] = ScoreParity().evidence(rows[judged], confidence)
     return found
 
-# %% ../../nbs/cli/03_audit.ipynb #b0932ba8
+# %% ../../nbs/cli/03_audit.ipynb #824a1d9a
+def _group_table(z: Array, read: Decisions | None, groups: Attribute, rows: ScoredRows) -> pd.DataFrame:
+    "Each group's rates, or a summary of its scores if there are no decisions."
+    if read is None:
+        labels = np.array(groups.coding.labels)[groups.group[groups.known]]
+        return pd.Series(z[groups.known]).groupby(labels).describe()
+    table = rates_by_group(read, groups, rows.weights)
+    return table.astype({"count": int}) if rows.weight is None else table
+
+# %% ../../nbs/cli/03_audit.ipynb #ab14dc49
 def _figures(z: Array, y: Any, rows: ScoredRows, args: Namespace) -> tuple[dict[str, Any], pd.DataFrame]:
     "The figures under their JSON keys, and a table of the groups."
     gaps = {}
     intervals = {}
     about = {}
     table = pd.DataFrame()
-    for part in rows.attribute.parts():
-        if part.coding.continuous:
-            continue
+    part = rows.attribute.parts()[0]  # the groups come first, if there are any
+    if not part.coding.continuous:
         read = _read_decisions(z, y, rows.weight, args)
         for name, evidence in _between_groups(replace(rows, attribute=part), read, args).items():
             gaps[name] = evidence.estimate
             intervals[name] = [evidence.low, evidence.high]
-        if read is None:
-            table = pd.Series(z[part.known]).groupby(np.array(part.coding.labels)[part.group[part.known]]).describe()
-            continue
-        table = rates_by_group(read, part, rows.weights)
-        table = table.astype({"count": int}) if rows.weight is None else table
-        if len(read.classes) == 2:
+        table = _group_table(z, read, part, rows)
+        if read is not None and len(read.classes) == 2:
             about = {"positive_class": class_name(read.classes[1]), "threshold": args.threshold or read.threshold}
     if rows.attribute.coding.continuous:
         gaps["distance_correlation"] = METRICS["distance_correlation"](y, rows.z, rows.attribute, rows.weight)

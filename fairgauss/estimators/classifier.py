@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['output_classes', 'FairClassifier']
 
-# %% ../../nbs/estimators/08_classifier.ipynb #1548aecf
+# %% ../../nbs/estimators/08_classifier.ipynb #4030e44f
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from .fair_model import FairModel
 from .judge import Use
 from ..evidence.constraints import Constraint
 from ..metrics.decisions import check_cutoff, order_classes
+from ..metrics.gaps import positive_class_matters
 from ..metrics.scorecards import all_classes, decisions
 
 # %% ../../nbs/estimators/08_classifier.ipynb #87d55679
@@ -52,7 +53,7 @@ def output_classes(model: Any) -> Array:
     "The position in `classes_` of each class that a fitted model's outputs are for."
     return np.argsort([each == model.pos_label_ for each in model.classes_.tolist()], kind="stable")
 
-# %% ../../nbs/estimators/08_classifier.ipynb #6292d4af
+# %% ../../nbs/estimators/08_classifier.ipynb #69bd0b20
 class FairClassifier(ClassifierMixin, FairModel):
     """The most accurate classifier that keeps a gap between groups within a bound, with its evidence.
 
@@ -147,7 +148,7 @@ class FairClassifier(ClassifierMixin, FairModel):
         self.classes_, codes = _class_codes(y)
         use = _use(self, len(self.classes_), constraint)
         cut = self.threshold is not None or self.selection_rate is not None
-        matters = cut or constraint.is_floor or constraint.criterion == "equal_opportunity"
+        matters = cut or positive_class_matters(constraint.criterion, constraint.is_floor)
         ordered = order_classes(self.classes_.tolist(), self.pos_label, matters)
         self.pos_label_ = ordered[-1] if use.n_classes == 2 or use.against_the_rest else None
         return np.argsort(output_classes(self))[codes], use

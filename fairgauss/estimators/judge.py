@@ -21,7 +21,7 @@ from ..metrics.decisions import cutoff_for_rate
 from ..metrics.intervals import Interval
 from ..metrics.scorecards import METRICS
 
-# %% ../../nbs/estimators/02_judge.ipynb #638bd478
+# %% ../../nbs/estimators/02_judge.ipynb #ba0cfb4e
 @dataclass(frozen=True)
 class Use:
     "How a model's outputs are used."
@@ -31,10 +31,10 @@ class Use:
     selection_rate: float | None = None
     against_the_rest: bool = False  # Whether the last of three or more classes is the positive one
 
-    def cutoff(self, z: Array, validation: Part) -> float:
-        "The threshold for a model whose outputs on the validation rows are `z`."
+    def cutoff(self, z: Array, weight: Array | None = None) -> float:
+        "The threshold for a model whose outputs are `z`, on rows with these weights."
         if self.selection_rate is not None:
-            return cutoff_for_rate(z[:, 0], self.selection_rate, validation.weight)
+            return cutoff_for_rate(z[:, 0], self.selection_rate, weight)
         return 0.5 if self.threshold is None else float(self.threshold)
 
     def for_rule(self, rows: ScoredRows) -> ScoredRows:
@@ -66,7 +66,7 @@ def margin(validation: Interval, n_validation: int, n_certificate: int, confiden
     standard_error = half_width / norm.isf((1 - confidence) / 2)
     return float(half_width * math.sqrt(ratio) + standard_error * math.sqrt(1 + ratio))
 
-# %% ../../nbs/estimators/02_judge.ipynb #6e429327
+# %% ../../nbs/estimators/02_judge.ipynb #a5f7e884
 class Candidate(NamedTuple):
     "A model and its figures on the validation rows."
 
@@ -92,7 +92,7 @@ class Judge:
     def rows(self, z: Any) -> ScoredRows:
         "The validation rows with the outputs `z`, and the threshold that goes with them."
         rows = scored(self.validation, z)
-        return replace(rows, threshold=self.use.cutoff(rows.z, self.validation))
+        return replace(rows, threshold=self.use.cutoff(rows.z, rows.weight))
 
     def for_rule(self, rows: ScoredRows) -> ScoredRows:
         "`rows` as the constraint should see them."

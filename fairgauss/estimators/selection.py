@@ -149,7 +149,7 @@ def select(learner: Learner, task: Task, judge: Judge, held_out: Part, run: Call
         test(found[0]), chosen._replace(certificate=certificate), _frontier(shown, chosen.candidate, judge)
     )
 
-# %% ../../nbs/estimators/04_selection.ipynb #5b69f29e
+# %% ../../nbs/estimators/04_selection.ipynb #8c9b1bd9
 def with_comparison(selection: Selection, task: Task, judge: Judge) -> Certificate:
     "The chosen model's certificate, with both models' scores on the certificate's rows."
     use = judge.use
@@ -161,9 +161,7 @@ def with_comparison(selection: Selection, task: Task, judge: Judge) -> Certifica
     plain_card = card_of(plain, use, judged)
 
     output = np.tile(task.constant, (len(rows), 1))
-    constant = use.gain(
-        replace(rows, z=output, threshold=judge.rows(output[:1].repeat(len(judge.X), axis=0)).threshold)
-    )
+    constant = use.gain(replace(rows, z=output, threshold=use.cutoff(output)))
     if not certificate.collapsed and use.gain(rows) - constant < (use.gain(plain) - constant) / 20:
         note = "The model has collapsed: on the held-out rows it is hardly better than a constant. Loosen the bound."
         certificate = replace(certificate, collapsed=True, notes=[*certificate.notes, note])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_CLASSES', 'holds_classes', 'decide', 'with_decisions', 'describe_decisions', 'announce', 'certify']
 
-# %% ../../nbs/evidence/07_certify.ipynb #a62a63ea
+# %% ../../nbs/evidence/07_certify.ipynb #8668007f
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from .constraints import Constraint, as_constraint
 from .rules import Rule, judge_rule, make_rule
 from .scored_rows import ScoredRows
 from ..metrics.decisions import DEFAULT_THRESHOLD, Decisions, check_cutoff, class_name, is_text, read_decisions
+from ..metrics.gaps import positive_class_matters
 
 # %% ../../nbs/evidence/07_certify.ipynb #8835952c
 MAX_CLASSES = 100
@@ -126,7 +127,7 @@ def _on_decisions(rule: Rule, rows: ScoredRows, read: Decisions, threshold: Any,
     cutoff = read.threshold if threshold is None else threshold
     return describe_decisions(certificate, rows, read.classes[1], cutoff, selection_rate)
 
-# %% ../../nbs/evidence/07_certify.ipynb #8e4d39a5
+# %% ../../nbs/evidence/07_certify.ipynb #fb7c84b4
 def certify(
     y_pred: Any,
     sensitive_features: Any,
@@ -182,6 +183,6 @@ def certify(
     rows = ScoredRows(None, np.empty((n, 0)), attribute, weight, as_clusters(clusters))
     if not rule.constraint.on_decisions and not is_text(y_pred):
         return announce(_on_scores(rule, rows, y_pred, y_true, cut=threshold is not None or selection_rate is not None))
-    matters = rule.constraint.is_floor or rule.constraint.criterion == "equal_opportunity"
+    matters = positive_class_matters(rule.constraint.criterion, rule.constraint.is_floor)
     read = decide(y_pred, y_true, threshold, selection_rate, pos_label, weight, matters)
     return announce(_on_decisions(rule, rows, read, threshold, selection_rate))
