@@ -45,6 +45,7 @@ website:
           - storage/03_table_files.ipynb
           - storage/04_format_versions.ipynb
           - storage/05_saved_types.ipynb
+          - storage/05a_foreign_models.ipynb
           - storage/06_saving.ipynb
           - storage/07_loading.ipynb
           - base.ipynb
@@ -110,6 +111,17 @@ website:
           - 04_sweep.ipynb
           - training/10_fronts.ipynb
           - training/11_training_package.ipynb
+      - section: Adjusting scores
+        contents:
+          - 04a_dual.ipynb
+          - postprocessing/00_trees.ipynb
+          - postprocessing/01_contrasts.ipynb
+          - postprocessing/02_decision_shift.ipynb
+          - postprocessing/03_score_shift.ipynb
+          - postprocessing/04_path.ipynb
+          - postprocessing/05_own_models.ipynb
+          - postprocessing/06_score_scales.ipynb
+          - postprocessing/07_scorer.ipynb
       - section: Evidence
         contents:
           - evidence/00_scored_rows.ipynb
@@ -129,6 +141,10 @@ website:
           - estimators/04_selection.ipynb
           - estimators/05_default_network.ipynb
           - estimators/06_network_learner.ipynb
+          - estimators/06a_adjuster.ipynb
+          - estimators/06b_scoring.ipynb
+          - estimators/06c_adjusted_fit.ipynb
+          - estimators/06d_fitting.ipynb
           - estimators/07_fair_model.ipynb
           - estimators/08_classifier.ipynb
           - estimators/09_regressor.ipynb

@@ -28,6 +28,7 @@ parts:
       - file: storage/03_table_files
       - file: storage/04_format_versions
       - file: storage/05_saved_types
+      - file: storage/05a_foreign_models
       - file: storage/06_saving
       - file: storage/07_loading
       - file: base
@@ -93,6 +94,17 @@ parts:
       - file: 04_sweep
       - file: training/10_fronts
       - file: training/11_training_package
+  - caption: Adjusting scores
+    chapters:
+      - file: 04a_dual
+      - file: postprocessing/00_trees
+      - file: postprocessing/01_contrasts
+      - file: postprocessing/02_decision_shift
+      - file: postprocessing/03_score_shift
+      - file: postprocessing/04_path
+      - file: postprocessing/05_own_models
+      - file: postprocessing/06_score_scales
+      - file: postprocessing/07_scorer
   - caption: Evidence
     chapters:
       - file: evidence/00_scored_rows
@@ -112,6 +124,10 @@ parts:
       - file: estimators/04_selection
       - file: estimators/05_default_network
       - file: estimators/06_network_learner
+      - file: estimators/06a_adjuster
+      - file: estimators/06b_scoring
+      - file: estimators/06c_adjusted_fit
+      - file: estimators/06d_fitting
       - file: estimators/07_fair_model
       - file: estimators/08_classifier
       - file: estimators/09_regressor

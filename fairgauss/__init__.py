@@ -19,12 +19,14 @@ __version__ = "0.1.0"
 os.environ.setdefault("KERAS_BACKEND", "jax")
 sys.meta_path.append(old_paths.OldModules())
 
-# %% ../nbs/package/01_init.ipynb #77631e92
+# %% ../nbs/package/01_init.ipynb #2a1078b5
 _PLAIN = {
     "data.attributes": "check_attribute",
     "data.checks": "FairGaussWarning",
     "data.datasets": "adult_split load_adult load_compas make_linear make_quadratic",
+    "estimators.classifier": "FairClassifier",
     "estimators.learners": "Learner",
+    "estimators.regressor": "FairRegressor",
     "evidence.certificate": "Certificate",
     "evidence.certifying": "certify",
     "evidence.constraints": "Constraint DemographicParity DemographicParityRatio DistanceCorrelation "
@@ -35,6 +37,7 @@ _PLAIN = {
     "metrics.intervals": "bootstrap_interval",
     "metrics.ratios": "demographic_parity_ratio equal_opportunity_ratio group_table",
     "metrics.scorers": "fairness_scorer",
+    "postprocessing.own_models": "ScoreColumn",
     "reporting.front_plots": "plot_frontier plot_fronts plot_penalties",
     "reporting.group_plots": "plot_embeddings plot_scores",
     "reporting.report": "render_report",
@@ -50,8 +53,6 @@ _KERAS = {
     "embeddings.pca": "FairPCA",
     "embeddings.repair": "repair_embedding",
     "embeddings.tsne": "FairTSNE",
-    "estimators.classifier": "FairClassifier",
-    "estimators.regressor": "FairRegressor",
     "flows.diagnostics": "diagnose_flow",
     "flows.fitting": "fit_and_freeze fit_and_freeze_joint freeze_flow is_fully_frozen",
     "flows.information": "flow_mutual_information",
@@ -67,10 +68,10 @@ _KERAS = {
 _HOME = {name: module for module, names in (_PLAIN | _KERAS).items() for name in names.split()}
 globals()["__all__"] = sorted(_HOME)  # the exporter writes a list of its own above, which this replaces
 
-# %% ../nbs/package/01_init.ipynb #36a30824
+# %% ../nbs/package/01_init.ipynb #8770cbba
 def _attribute(name: str) -> Any:
     if name in _HOME:
-        if _HOME[name] in _KERAS:
+        if _HOME[name] in _KERAS or (name in ("FairClassifier", "FairRegressor") and "keras" in sys.modules):
             importlib.import_module("fairgauss.storage.saved_types").register_keras_classes()
         return getattr(importlib.import_module(f"fairgauss.{_HOME[name]}"), name)
     if name.isidentifier() and not name.startswith("_") and importlib.util.find_spec(f"fairgauss.{name}"):
@@ -81,7 +82,7 @@ def _attribute(name: str) -> Any:
 def __dir__() -> list[str]:
     return [*_HOME, "__version__"]
 
-# %% ../nbs/package/01_init.ipynb #d6b6175b
+# %% ../nbs/package/01_init.ipynb #a4d8802f
 if TYPE_CHECKING:
     from fairgauss import metrics as metrics
     from fairgauss.data.attributes import check_attribute as check_attribute
@@ -162,6 +163,7 @@ if TYPE_CHECKING:
         MMDLoss as MMDLoss,
     )
     from fairgauss.penalties.probes import fit_probe as fit_probe
+    from fairgauss.postprocessing.own_models import ScoreColumn as ScoreColumn
     from fairgauss.reporting.front_plots import (
         plot_frontier as plot_frontier,
         plot_fronts as plot_fronts,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['progress', 'all_or_nothing', 'TableEstimator', 'FairEstimator']
 
-# %% ../nbs/base.ipynb #ab7ecfd3
+# %% ../nbs/base.ipynb #e5c3522d
 import inspect
 from collections.abc import Callable
 from functools import wraps
@@ -20,7 +20,7 @@ from tqdm.auto import tqdm
 
 from .data.attributes import Attribute, check_attribute
 from .data.checks import Array, check_rows, warn
-from .data.tables import describe_table, split_sensitive
+from .data.tables import TableCoding, describe_table, split_sensitive
 from .storage.atomic_writes import PathLike
 from .storage.saving import save_object
 
@@ -55,7 +55,7 @@ def all_or_nothing(fit: _Fit) -> _Fit:
 
     return cast(_Fit, guarded)
 
-# %% ../nbs/base.ipynb #8eff4817
+# %% ../nbs/base.ipynb #9258e719
 class TableEstimator(BaseEstimator):
     "An estimator that learns how to read a table."
 
@@ -85,6 +85,9 @@ class TableEstimator(BaseEstimator):
         )
         return pd.DataFrame(X, columns=getattr(self, "feature_names_in_", None), copy=False)
 
+    def _describe(self, frame: pd.DataFrame) -> TableCoding:
+        return describe_table(frame, getattr(self, "standardise", None), self._allow_gaps)
+
     def _fit_table(
         self, X: Any, sensitive_features: Any, groups: bool, kinds: Any = None, **others: Any
     ) -> tuple[Array, Attribute | None]:
@@ -95,7 +98,7 @@ class TableEstimator(BaseEstimator):
         check_rows(X=X if isinstance(X, pd.DataFrame) else range(len(frame)), sensitive_features=attribute, **others)
         if q is None and getattr(self, "method", None) != "plain":
             warn(f"{type(self).__name__} was given no sensitive_features, so its result is unconstrained.")
-        self.table_ = describe_table(frame, getattr(self, "standardise", None), self._allow_gaps)
+        self.table_ = self._describe(frame)
         return self.table_.encode(frame, self._dtype), attribute
 
 # %% ../nbs/base.ipynb #b859f614

@@ -156,7 +156,7 @@ def _describe(values: pd.Series) -> Column | None:
         scale=known.std() if np.ptp(known) else 1.0,
     )
 
-# %% ../../nbs/data/02_tables.ipynb #d7974163
+# %% ../../nbs/data/02_tables.ipynb #cc406979
 @dataclass(frozen=True)
 class TableCoding:
     "How a table becomes a matrix."
@@ -164,11 +164,21 @@ class TableCoding:
     columns: tuple[Column, ...]
     standardise: bool
     allow_gaps: bool
+    compact: bool = False
+
+    def names_of(self, column: Column) -> list[str]:
+        "A name for each column of the matrix that `column` becomes."
+        return [str(column.name)] if self.compact and column.kind == "text" else column.output_names
 
     @property
     def names(self) -> list[str]:
         "A name for each column of the matrix."
-        return [name for column in self.columns for name in column.output_names]
+        return [name for column in self.columns for name in self.names_of(column)]
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        "For each column of a compact matrix, its number of codes, or 0 for a number."
+        return tuple(len(column.levels) for column in self.columns for _ in self.names_of(column))
 
     def _blocks(self, column: Column, values: pd.Series) -> list[Array]:
         if column.kind == "text":
@@ -180,7 +190,7 @@ class TableCoding:
                     f"{unseen.sum()} rows of {column.name!r} have levels not seen in training, "
                     f"such as {values[unseen].iloc[0]!r}; they count as none of the known levels."
                 )
-            return [position[:, None] == np.arange(len(column.levels))]
+            return [position if self.compact else position[:, None] == np.arange(len(column.levels))]
         numbers = _numbers(values, column.kind)
         gaps = np.isnan(numbers)
         if gaps.any() and not self.allow_gaps:
@@ -196,13 +206,15 @@ class TableCoding:
         "The matrix for `frame`. Columns that the coding does not know are ignored."
         require_columns(frame, [column.name for column in self.columns])
         blocks = [block for column in self.columns for block in self._blocks(column, frame[column.name])]
-        return np.concatenate([block.reshape(len(frame), -1) for block in blocks], axis=1, dtype=dtype)
+        blocks = [block.reshape(len(frame), -1) for block in blocks]
+        return np.concatenate(blocks or [np.empty((len(frame), 0))], axis=1, dtype=dtype)
 
-# %% ../../nbs/data/02_tables.ipynb #a642aa9f
+# %% ../../nbs/data/02_tables.ipynb #04a5f592
 def describe_table(
     frame: pd.DataFrame,
     standardise: bool | None = None,  # `None`: only if there is text or a date
     allow_gaps: bool = True,  # Whether a missing number is filled, or an error
+    may_be_empty: bool = False,
 ) -> TableCoding:
     "Learn how to read `frame`."
     if not frame.columns.is_unique:
@@ -214,7 +226,7 @@ def describe_table(
             f"Left out of the features, as identifiers or for having too many levels: {', '.join(map(repr, left_out))}."
         )
     columns = tuple(column for column in described.values() if column)
-    if not columns:
+    if not columns and not may_be_empty:
         raise ValueError("X has no columns that can serve as features.")
     mixed = any(column.kind != "number" for column in columns)
     return TableCoding(columns, mixed if standardise is None else standardise, allow_gaps)

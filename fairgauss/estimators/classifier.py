@@ -5,23 +5,26 @@
 # %% auto #0
 __all__ = ['output_classes', 'FairClassifier']
 
-# %% ../../nbs/estimators/08_classifier.ipynb #4030e44f
+# %% ../../nbs/estimators/08_classifier.ipynb #a3959716
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 
 from ..data.checks import Array, check_number
 from .fair_model import FairModel
 from .judge import Use
+from .scoring import is_adjusted
 from ..evidence.constraints import Constraint
 from ..metrics.decisions import check_cutoff, order_classes
 from ..metrics.gaps import positive_class_matters
 from ..metrics.scorecards import all_classes, decisions
+from ..postprocessing.own_models import ScoreColumn
 
-# %% ../../nbs/estimators/08_classifier.ipynb #87d55679
+# %% ../../nbs/estimators/08_classifier.ipynb #9562deb7
 def _class_codes(y: Array) -> tuple[Array, Array]:
     "The sorted classes of `y`, and each row's position among them."
     missing = pd.isna(y)
@@ -40,7 +43,7 @@ def _class_codes(y: Array) -> tuple[Array, Array]:
 def _use(model: "FairClassifier", n_classes: int, constraint: Constraint) -> Use:
     "The model's checked settings for its decisions."
     check_cutoff(model.threshold, model.selection_rate)
-    if model.threshold is not None:
+    if model.threshold is not None and not is_adjusted(model.model, model.prefit):
         check_number(model.threshold, "threshold", positive=True, below=1)
     if n_classes > 2 and (model.threshold is not None or model.selection_rate is not None):
         raise ValueError(f"A threshold or selection_rate needs two classes, and y has {n_classes}.")
@@ -49,11 +52,20 @@ def _use(model: "FairClassifier", n_classes: int, constraint: Constraint) -> Use
     return Use(n_classes, model.threshold, model.selection_rate, n_classes > 2 and model.pos_label is not None)
 
 
+def _unlabelled_classes(model: Any, pos_label: Any) -> Array:
+    "The classes in a fit with no labels: the fitted model's, or else 0, 1, ... for its columns."
+    if hasattr(model, "classes_"):
+        return np.asarray(model.classes_)
+    if isinstance(model, ScoreColumn) and np.size(model.column) > 2:
+        return np.arange(np.size(model.column))
+    return np.array([0, 1]) if pos_label in (None, 0, 1) else np.unique(order_classes([pos_label], pos_label))
+
+
 def output_classes(model: Any) -> Array:
     "The position in `classes_` of each class that a fitted model's outputs are for."
     return np.argsort([each == model.pos_label_ for each in model.classes_.tolist()], kind="stable")
 
-# %% ../../nbs/estimators/08_classifier.ipynb #69bd0b20
+# %% ../../nbs/estimators/08_classifier.ipynb #3bd57ff4
 class FairClassifier(ClassifierMixin, FairModel):
     """The most accurate classifier that keeps a gap between groups within a bound, with its evidence.
 
@@ -67,18 +79,23 @@ class FairClassifier(ClassifierMixin, FairModel):
         random_state: A seed or a `RandomState` that makes the fit repeatable.
         confidence: The fit keeps the best model that it can show to be "met" at this level. With `None`, it keeps the
             best whose estimated gap is within the bound, which is usually "undecided".
-        threshold: The probability from which `predict` gives the positive class. By default 0.5.
-        selection_rate: Or the share of rows to give it to. The cutoff is fixed on the validation rows.
+        threshold: The probability from which `predict` gives the positive class, by default 0.5. If your own model's
+            scores are not probabilities, it is in their units.
+        selection_rate: Or the share of rows to give it to. The cutoff is fixed during the fit.
         pos_label: The positive class. By default 1, "yes" or "true", or else the last in sorted order.
         min_group_size: Set aside groups with fewer held-out rows than this. By default, a group with under 30 keeps
             the status from being "met".
         attribute_kinds: "category" or "quantity", or a dict of those by column. By default it goes by the values.
-        model: A Keras model or a function that builds one, trained afresh on `encode(X)`; or a `Learner`. By default, a
-            small network.
-        max_iter: Steps in each fit, rounded up to hundreds. By default 12 epochs, within 500 to 6,000.
+        model: "trees" for boosted trees, a scikit-learn-style classifier or pipeline, or a `ScoreColumn`: their scores
+            are adjusted. Or a Keras model or a function that builds one, which is trained afresh on `encode(X)` under
+            the penalty; or a `Learner`. By default, a small network.
+        prefit: Whether `model` is fitted already. It is then left untouched and its scores are adjusted, even if it is
+            a Keras model. The rows must be new to it.
+        use_attribute: Whether predictions may depend on each row's attribute. They then need it.
+        max_iter: A network's steps in each fit, rounded up to hundreds. By default 12 epochs, within 500 to 6,000.
         batch_size: Rows in each step. By default a sixteenth of the training rows, within 512 to 2,048.
         learning_rate: Adam's first learning rate, which decays to 0.
-        validation_fraction: Share of the rows that chooses the model.
+        validation_fraction: Share of the rows that chooses among networks. An adjusted model needs none.
         certificate_fraction: Share of the rows kept for the certificate.
         verbose: Whether to show progress. With "auto", a bar appears after two seconds.
 
@@ -86,8 +103,9 @@ class FairClassifier(ClassifierMixin, FairModel):
         certificate_: The `Certificate`, or `None` after a fit with no `sensitive_features`.
         certificate_rows_: The positions of the rows that it rests on.
         frontier_: A table of every model that was tried, as measured on the validation rows.
-        model_: The chosen model, which takes `encode(X)`. It is a plain Keras model, unless a `Learner` made it. For
-            two classes it gives the probability of `pos_label_`.
+        model_: The chosen model, which takes `encode(X)`: a plain Keras model, or the adjustment of the scores. For two
+            classes it gives the probability of `pos_label_`.
+        estimator_: Your own model as it was fitted, if its scores are adjusted.
         threshold_: The probability from which `predict` gives that class.
         baseline_model_: The unconstrained model.
         mu_: The chosen model's weight.
@@ -98,12 +116,13 @@ class FairClassifier(ClassifierMixin, FairModel):
     Example:
         >>> X, income, q, signal = fg.make_linear(1000)
         >>> y = np.where(income > 0, "yes", "no")
-        >>> model = fg.FairClassifier(bound=0.9, max_iter=100, random_state=0, verbose=False)
+        >>> model = fg.FairClassifier(bound=0.9, model="trees", random_state=0)
         >>> model.fit(X, y, sensitive_features=q).certificate_.status
         'met'
     """
 
     pos_label_: Any = None  # as a model from release 0.1.0 has it
+    __metadata_request__predict_proba = {"sensitive_features": True}
 
     def __init__(
         self,
@@ -119,6 +138,8 @@ class FairClassifier(ClassifierMixin, FairModel):
         min_group_size: int | None = None,
         attribute_kinds: Any = None,
         model: Any = None,
+        prefit: bool = False,
+        use_attribute: bool = False,
         max_iter: int | None = None,
         batch_size: int | None = None,
         learning_rate: float = 1e-2,
@@ -137,6 +158,8 @@ class FairClassifier(ClassifierMixin, FairModel):
         self.min_group_size = min_group_size
         self.attribute_kinds = attribute_kinds
         self.model = model
+        self.prefit = prefit
+        self.use_attribute = use_attribute
         self.max_iter = max_iter
         self.batch_size = batch_size
         self.learning_rate = learning_rate
@@ -144,20 +167,24 @@ class FairClassifier(ClassifierMixin, FairModel):
         self.certificate_fraction = certificate_fraction
         self.verbose = verbose
 
-    def _target(self, y: Array, constraint: Constraint) -> tuple[Array, Use]:
-        self.classes_, codes = _class_codes(y)
+    def _ordered_classes(self) -> list[Any]:
+        return self.classes_[output_classes(self)].tolist()
+
+    def _target(self, y: Array | None, constraint: Constraint) -> tuple[Array | None, Use]:
+        self.classes_, codes = (_unlabelled_classes(self.model, self.pos_label), None) if y is None else _class_codes(y)
         use = _use(self, len(self.classes_), constraint)
         cut = self.threshold is not None or self.selection_rate is not None
         matters = cut or positive_class_matters(constraint.criterion, constraint.is_floor)
         ordered = order_classes(self.classes_.tolist(), self.pos_label, matters)
         self.pos_label_ = ordered[-1] if use.n_classes == 2 or use.against_the_rest else None
-        return np.argsort(output_classes(self))[codes], use
+        return None if codes is None else np.argsort(output_classes(self))[codes], use
 
-    def predict_proba(self, X: Any) -> Array:
-        """Predict the probability of each class. The attribute is not needed.
+    def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Array:
+        """Predict the probability of each class.
 
         Args:
             X: Rows like the training ones.
+            sensitive_features: Their attribute, which only a model with `use_attribute=True` reads.
 
         Returns:
             A matrix with a column for each of `classes_`.
@@ -166,14 +193,56 @@ class FairClassifier(ClassifierMixin, FairModel):
             >>> model.predict_proba(X).shape
             (1000, 2)
         """
-        probabilities = all_classes(self._outputs(X))
+        probabilities = all_classes(self._outputs(X, sensitive_features))
         return probabilities[:, np.argsort(output_classes(self))]
 
-    def predict(self, X: Any) -> Array:
+    def adjusted_scores(self, X: Any, *, sensitive_features: Any = None) -> Array:
+        """Give the positive class's score in the units that the model gave it, such as credit points.
+
+        Args:
+            X: Rows like the training ones.
+            sensitive_features: Their attribute, which only a model with `use_attribute=True` reads.
+
+        Returns:
+            A score for each row. If the model gives probabilities, it is that of `pos_label_`.
+
+        Example:
+            >>> model.adjusted_scores(X).shape
+            (1000,)
+        """
+        probability = self._outputs(X, sensitive_features)[:, -1]
+        if self.pos_label_ is None:
+            raise ValueError(
+                f"One score needs a positive class, and there are {len(self.classes_)}. Use predict_proba."
+            )
+        return probability if self.scorer_ is None else self.scorer_.scale.to_score(probability)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
+        """Measure the accuracy.
+
+        Args:
+            X: Rows like the training ones.
+            y: Their classes.
+            sample_weight: How much each row counts.
+            sensitive_features: Their attribute, which only a model with `use_attribute=True` reads.
+
+        Returns:
+            The share of the rows for which `predict` is right.
+
+        Example:
+            >>> model.score(X, y) > 0.9
+            True
+        """
+        return float(
+            accuracy_score(y, self.predict(X, sensitive_features=sensitive_features), sample_weight=sample_weight)
+        )
+
+    def predict(self, X: Any, *, sensitive_features: Any = None) -> Array:
         """Predict the positive class from a probability of `threshold_`; of three or more classes, the most probable.
 
         Args:
             X: Rows like the training ones.
+            sensitive_features: Their attribute, which only a model with `use_attribute=True` reads.
 
         Returns:
             One of `classes_` for each row.
@@ -182,5 +251,5 @@ class FairClassifier(ClassifierMixin, FairModel):
             >>> np.unique(model.predict(X)).tolist()
             ['no', 'yes']
         """
-        chosen = decisions(self._outputs(X), self.threshold_)
+        chosen = decisions(self._outputs(X, sensitive_features), self.threshold_)
         return self.classes_[output_classes(self)[chosen]]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Use', 'scored', 'margin', 'Candidate', 'Judge']
 
-# %% ../../nbs/estimators/02_judge.ipynb #ea341175
+# %% ../../nbs/estimators/02_judge.ipynb #6ac92327
 import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -19,9 +19,9 @@ from ..evidence.rules import Rule
 from ..evidence.scored_rows import ScoredRows, judged_rows
 from ..metrics.decisions import cutoff_for_rate
 from ..metrics.intervals import Interval
-from ..metrics.scorecards import METRICS
+from ..metrics.scorecards import METRICS, all_classes
 
-# %% ../../nbs/estimators/02_judge.ipynb #ba0cfb4e
+# %% ../../nbs/estimators/02_judge.ipynb #c44f22a2
 @dataclass(frozen=True)
 class Use:
     "How a model's outputs are used."
@@ -53,6 +53,18 @@ class Use:
         cost = np.average(rows.y, weights=rows.weight) if self.threshold is None else self.threshold
         return float(np.average(np.where(rows.decisions == 1, rows.y - cost, 0), weights=rows.weight))
 
+    def skill(self, rows: ScoredRows) -> float:
+        "How far the classes' mean recall is above chance; 0 unless the scores rank the rows beyond doubt."
+        if not self.n_classes:
+            return 0.0
+        classes = np.unique(rows.y)
+        chances = all_classes(rows.z)
+        own = chances[np.arange(len(rows)), rows.y] - chances.mean(axis=0)[rows.y]
+        if own.mean() <= 2 * own.std() / len(rows) ** 0.5 + 1e-6:
+            return 0.0
+        right = np.bincount(rows.y, rows.weights * (rows.decisions == rows.y))[classes]
+        return float(np.mean(right / np.bincount(rows.y, rows.weights)[classes]) - 1 / len(classes))
+
 
 def scored(part: Part, z: Any, threshold: float = 0.5) -> ScoredRows:
     "`part` with a model's outputs."
@@ -66,7 +78,7 @@ def margin(validation: Interval, n_validation: int, n_certificate: int, confiden
     standard_error = half_width / norm.isf((1 - confidence) / 2)
     return float(half_width * math.sqrt(ratio) + standard_error * math.sqrt(1 + ratio))
 
-# %% ../../nbs/estimators/02_judge.ipynb #a5f7e884
+# %% ../../nbs/estimators/02_judge.ipynb #0d09761c
 class Candidate(NamedTuple):
     "A model and its figures on the validation rows."
 
@@ -75,12 +87,15 @@ class Candidate(NamedTuple):
     merit: float  # What the choice maximises
     state: Any = None  # `None` for the constant model
     z: Any = None
+    skill: float = 0.0
 
 
 class Judge:
     "Measures models on the validation rows, whose features are `X`."
 
-    def __init__(self, validation: Part, rule: Rule, use: Use, n_certificate: int | None) -> None:
+    def __init__(
+        self, validation: Part, rule: Rule, use: Use, n_certificate: int | None, groups: Array | None = None
+    ) -> None:
         self.validation = validation
         self.X = validation.X
         self.rule = rule
@@ -88,6 +103,8 @@ class Judge:
         self.n_certificate = n_certificate  # `None` if the fit aims at the bound itself
         self.bound = rule.shortfall(rule.bound)
         self.judged = judged_rows(validation.attribute, rule.least_rows, validation.cluster)
+        if groups is not None:  # those that count, if it is not for these rows to say
+            self.judged = np.isin(validation.attribute.group, groups)
 
     def rows(self, z: Any) -> ScoredRows:
         "The validation rows with the outputs `z`, and the threshold that goes with them."
@@ -109,7 +126,7 @@ class Judge:
         rows = self.rows(z)
         merit = self.use.gain(rows) if self.rule.constraint.on_decisions else -self.loss(rows.z)
         gap = self.rule.shortfall(self.rule.constraint.gap(self.for_rule(rows)[self.judged]))
-        return Candidate(mu, gap, merit, state, rows.z)
+        return Candidate(mu, gap, merit, state, rows.z, self.use.skill(rows))
 
     def interval(self, candidate: Candidate) -> Interval:
         "A candidate's gap, with its interval on the validation rows."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BLOCK', 'PACE', 'FAIR_L2', 'L2_STRENGTHS', 'NetworkLearner']
 
-# %% ../../nbs/estimators/06_network_learner.ipynb #905be8ee
+# %% ../../nbs/estimators/06_network_learner.ipynb #6c6a7d9a
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,27 +17,23 @@ import numpy as np
 from ..data.checks import Array, as_matrix, check_count, check_number
 from .default_network import make_front, make_head
 from .judge import Candidate, Judge
-from .learners import REFINEMENTS, WEIGHTS, Learner, Task, explore, fill_in
+from .learners import REFINEMENTS, WEIGHTS, Learner, Task, explore, fill_in, prefer_unchanged
 from ..penalties.dependence import check_labels
 from ..penalties.names import as_penalty
+from ..postprocessing.score_scales import are_probabilities
 from ..training.batches import run_network
 from ..training.compiled_steps import State, assign, epoch_batches
 from ..training.driver import Branch, Driver
 from ..training.runner import Job, Runner, fresh_network
 from ..training.streams import SAMPLE_ROWS
 
-# %% ../../nbs/estimators/06_network_learner.ipynb #d221755f
+# %% ../../nbs/estimators/06_network_learner.ipynb #0bf433a4
 def _activation_and_loss(task: Task) -> tuple[str | None, str]:
     if task.n_classes > 2:
         return "softmax", "sparse_categorical_crossentropy"
     if task.n_classes == 2:
         return "sigmoid", "binary_crossentropy"
     return None, "mse"
-
-
-def _are_probabilities(z: Array) -> bool:
-    sum_to_one = z.shape[1] == 1 or abs(z.sum(axis=1) - 1).max() <= 1e-3
-    return z.min() >= 0 and z.max() <= 1 and sum_to_one
 
 
 def _own_head(model: Any, task: Task) -> keras.Model:
@@ -52,7 +48,7 @@ def _own_head(model: Any, task: Task) -> keras.Model:
         )
     inputs = keras.Input(sample.shape[1:])
     output = network(inputs)
-    if task.n_classes and not _are_probabilities(z):
+    if task.n_classes and not are_probabilities(z):
         output = keras.layers.Activation("softmax" if z.shape[1] > 1 else "sigmoid")(output)
     return keras.Model(inputs, output[:, 1:] if pair else output)
 
@@ -123,7 +119,7 @@ def _between(first: State, second: State, share: float) -> State:
 
     return State(list(map(mix, first.trainable, second.trainable)), list(map(mix, first.fixed, second.fixed)), [])
 
-# %% ../../nbs/estimators/06_network_learner.ipynb #e2c79c71
+# %% ../../nbs/estimators/06_network_learner.ipynb #438541cd
 @dataclass
 class NetworkLearner(Learner):
     "Offers networks trained under a penalty. The settings are those of `FairClassifier`, and it serves one fit."
@@ -171,7 +167,7 @@ class NetworkLearner(Learner):
             return judge(weak.mu + share * (strong.mu - weak.mu), state, outputs(state))
 
         aim = judge.aim_for(baseline)
-        return fill_in(explore(train, baseline, aim), blend, aim, judge.bound)
+        return prefer_unchanged(fill_in(explore(train, baseline, aim), blend, aim, judge.bound), aim)
 
     def fit_unconstrained(self, task: Task) -> State:
         [state] = self._start(task, fits=1).baselines([1e-4 if self.model is None else 0.0])

@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['FairRegressor']
 
-# %% ../../nbs/estimators/09_regressor.ipynb #0d8f65c6
+# %% ../../nbs/estimators/09_regressor.ipynb #848b0e62
 from typing import Any
 
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from ..data.checks import Array, as_vector
 from .fair_model import FairModel
 from .judge import Use
 from ..evidence.constraints import Constraint
 
-# %% ../../nbs/estimators/09_regressor.ipynb #c78b1cf9
+# %% ../../nbs/estimators/09_regressor.ipynb #efa4ed77
 class FairRegressor(RegressorMixin, FairModel):
     """The best regressor whose predictions keep a gap between groups within a bound, with its evidence.
 
@@ -30,12 +31,16 @@ class FairRegressor(RegressorMixin, FairModel):
         min_group_size: Set aside groups with fewer held-out rows than this. By default, a group with under 30 keeps
             the status from being "met".
         attribute_kinds: "category" or "quantity", or a dict of those by column. By default it goes by the values.
-        model: A Keras model or a function that builds one, trained afresh on `encode(X)` and the standardised target;
-            or a `Learner`. By default, a small network.
-        max_iter: Steps in each fit, rounded up to hundreds. By default 12 epochs, within 500 to 6,000.
+        model: "trees" for boosted trees, a scikit-learn-style regressor or pipeline, or a `ScoreColumn`: their scores
+            are adjusted. Or a Keras model or a function that builds one, which is trained afresh on `encode(X)` and the
+            standardised target; or a `Learner`. By default, a small network.
+        prefit: Whether `model` is fitted already. It is then left untouched and its scores are adjusted, even if it is
+            a Keras model. The rows must be new to it.
+        use_attribute: Whether predictions may depend on each row's attribute. They then need it.
+        max_iter: A network's steps in each fit, rounded up to hundreds. By default 12 epochs, within 500 to 6,000.
         batch_size: Rows in each step. By default a sixteenth of the training rows, within 512 to 2,048.
         learning_rate: Adam's first learning rate, which decays to 0.
-        validation_fraction: Share of the rows that chooses the model.
+        validation_fraction: Share of the rows that chooses among networks. An adjusted model needs none.
         certificate_fraction: Share of the rows kept for the certificate.
         verbose: Whether to show progress. With "auto", a bar appears after two seconds.
 
@@ -43,14 +48,15 @@ class FairRegressor(RegressorMixin, FairModel):
         certificate_: The `Certificate`, or `None` after a fit with no `sensitive_features`.
         certificate_rows_: The positions of the rows that it rests on.
         frontier_: A table of every model that was tried, as measured on the validation rows.
-        model_: The chosen model, which takes `encode(X)`. It is a plain Keras model, unless a `Learner` made it.
+        model_: The chosen model, which takes `encode(X)`: a plain Keras model, or the adjustment of the scores.
+        estimator_: Your own model as it was fitted, if its scores are adjusted.
         baseline_model_: The unconstrained model.
         mu_: The chosen model's weight.
         constraint_: The name of the constraint that was kept. For a continuous attribute, "distance_correlation".
 
     Example:
         >>> X, y, q, signal = fg.make_linear(1000)
-        >>> model = fg.FairRegressor(bound=0.9, max_iter=100, random_state=0, verbose=False)
+        >>> model = fg.FairRegressor(bound=0.9, model="trees", random_state=0)
         >>> model.fit(X, y, sensitive_features=q).certificate_.constraint
         'score_parity'
     """
@@ -66,6 +72,8 @@ class FairRegressor(RegressorMixin, FairModel):
         min_group_size: int | None = None,
         attribute_kinds: Any = None,
         model: Any = None,
+        prefit: bool = False,
+        use_attribute: bool = False,
         max_iter: int | None = None,
         batch_size: int | None = None,
         learning_rate: float = 1e-2,
@@ -81,6 +89,8 @@ class FairRegressor(RegressorMixin, FairModel):
         self.min_group_size = min_group_size
         self.attribute_kinds = attribute_kinds
         self.model = model
+        self.prefit = prefit
+        self.use_attribute = use_attribute
         self.max_iter = max_iter
         self.batch_size = batch_size
         self.learning_rate = learning_rate
@@ -88,14 +98,33 @@ class FairRegressor(RegressorMixin, FairModel):
         self.certificate_fraction = certificate_fraction
         self.verbose = verbose
 
-    def _target(self, y: Array, constraint: Constraint) -> tuple[Array, Use]:
-        return as_vector(y, "y"), Use(n_classes=0)
+    def _target(self, y: Array | None, constraint: Constraint) -> tuple[Array | None, Use]:
+        return None if y is None else as_vector(y, "y"), Use(n_classes=0)
 
-    def predict(self, X: Any) -> Array:
-        """Predict the target. The attribute is not needed.
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
+        """Measure the share of the target's variance that is explained.
 
         Args:
             X: Rows like the training ones.
+            y: Their targets.
+            sample_weight: How much each row counts.
+            sensitive_features: Their attribute, which only a model with `use_attribute=True` reads.
+
+        Returns:
+            The R² of `predict`.
+
+        Example:
+            >>> model.score(X, y) > 0.5
+            True
+        """
+        return float(r2_score(y, self.predict(X, sensitive_features=sensitive_features), sample_weight=sample_weight))
+
+    def predict(self, X: Any, *, sensitive_features: Any = None) -> Array:
+        """Predict the target.
+
+        Args:
+            X: Rows like the training ones.
+            sensitive_features: Their attribute, which only a model with `use_attribute=True` reads.
 
         Returns:
             A prediction for each row, in the target's units.
@@ -104,4 +133,4 @@ class FairRegressor(RegressorMixin, FairModel):
             >>> model.predict(X).shape
             (1000,)
         """
-        return self._outputs(X)[:, 0]
+        return self._outputs(X, sensitive_features)[:, 0]

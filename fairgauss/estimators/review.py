@@ -16,7 +16,7 @@ from ..data.checks import Array
 from ..data.tables import TableCoding
 from .parts import Part
 
-# %% ../../nbs/estimators/01_review.ipynb #8c203f43
+# %% ../../nbs/estimators/01_review.ipynb #957faa78
 def _gives_away(X: Array, column: Array, categorical: bool) -> Array:
     "Which columns of `X` are a copy of one column of the attribute."
     levels, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
@@ -40,7 +40,7 @@ def copies_of_attribute(rows: Part, table: TableCoding) -> list[Any]:
     copies = np.zeros(rows.X.shape[1], bool)
     for column, levels in zip(sample.attribute.values.T, rows.attribute.coding.levels, strict=True):
         copies |= _gives_away(sample.X.astype(float), column, levels is not None)
-    sources = [column.name for column in table.columns for _ in column.output_names]
+    sources = [column.name for column in table.columns for _ in table.names_of(column)]
     return list(dict.fromkeys(itertools.compress(sources, copies)))
 
 # %% ../../nbs/estimators/01_review.ipynb #f458276f
@@ -61,17 +61,20 @@ def suspect_repeats(X: Array, y: Array) -> float:
         chance_of_a_match *= (pd.Series(column).value_counts(normalize=True) ** 2).sum()
     return repeats / len(X) if pairs_agree or len(X) * chance_of_a_match < 1e-5 else 0.0
 
-# %% ../../nbs/estimators/01_review.ipynb #30959b07
+# %% ../../nbs/estimators/01_review.ipynb #e2e81ed4
 def review_table(rows: Part, table: TableCoding) -> tuple[bool, list[str]]:
     "Whether the attribute is an input, and the notes that the fit should give."
-    notes = []
+    notes: list[str] = []
+    if not table.columns:
+        return False, notes
     copies = copies_of_attribute(rows, table)
     if copies:
         notes.append(
             f"The sensitive attribute is also an input, as column {' and '.join(map(repr, copies))} of X. If the "
             "model must not use it, drop that column, or pass its name as sensitive_features."
         )
-    share = suspect_repeats(rows.X, rows.y) if rows.cluster is None else 0
+    y = np.arange(len(rows.X)) if rows.y is None else rows.y
+    share = suspect_repeats(rows.X, y) if rows.cluster is None else 0
     if share:
         notes.append(
             f"{share:.0%} of the rows repeat another's features. If they are the same people, pass clusters, or "

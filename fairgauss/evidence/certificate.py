@@ -12,7 +12,7 @@ from typing import Any
 
 from ..search.bisection import Status
 
-# %% ../../nbs/evidence/05_certificate.ipynb #fe22c05b
+# %% ../../nbs/evidence/05_certificate.ipynb #d8db9c14
 @dataclass(frozen=True)
 class Certificate:
     """The evidence for a bound. `certify` makes one, and so does an estimator's `fit`.
@@ -28,7 +28,7 @@ class Certificate:
         group_sizes: The number of those rows in each group, or of clusters if there are any.
         small_groups: The groups that are too small to judge.
         rows_to_decide: If undecided, about how many rows would settle it; `None` if over 100 times as many.
-        score_name: For an estimator, "accuracy" or "r2".
+        score_name: For an estimator, "accuracy" or "r2"; with no labels, "agreement" with the original.
         accuracy_given_up: The unconstrained model's score less this model's.
         metrics: An estimator's scores and gaps.
         baseline_metrics: The unconstrained model's.
@@ -48,6 +48,8 @@ class Certificate:
         weighted: Whether the rows have weights.
         n_clusters: The number of clusters, if there are any.
         attribute_is_input: For an estimator, whether the attribute was among the features.
+        infers_attribute: Whether scores were adjusted by an estimate of each row's attribute.
+        prefit: Whether the model came already fitted, so that only its user knows which rows it has seen.
 
     Attributes:
         verdict: All of it that matters, in words.
@@ -88,6 +90,8 @@ class Certificate:
     weighted: bool = False
     n_clusters: int | None = None
     attribute_is_input: bool | None = None
+    infers_attribute: bool = False
+    prefit: bool = False
 
     @property
     def verdict(self) -> str:
@@ -141,7 +145,7 @@ def _decisions(c: Certificate) -> Iterator[str]:
     if c.selection_rate is not None:
         yield f"That cutoff was chosen to select {100 * c.selection_rate:g}%; tied scores get the same decision."
 
-# %% ../../nbs/evidence/05_certificate.ipynb #02923887
+# %% ../../nbs/evidence/05_certificate.ipynb #0a69d078
 def _caveats(c: Certificate) -> Iterator[str]:
     if c.collapsed:
         yield "A collapsed model is hardly better than a constant, so it is of no use."
@@ -154,6 +158,10 @@ def _caveats(c: Certificate) -> Iterator[str]:
             yield "The bound holds among the other groups, and nothing is claimed for these."
     if c.attribute_is_input:
         yield "The attribute is one of the model's inputs."
+    if c.infers_attribute:
+        yield "The adjustment uses an estimate of the attribute, inferred from the other columns."
+    if c.prefit:
+        yield "This assumes that the model behind the scores was not trained on these rows."
     if c.status != "undecided":
         return
     within = c.limit is not None and (c.limit >= c.bound if c.is_floor else c.limit <= c.bound)

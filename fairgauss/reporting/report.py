@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['comparison_table', 'held_out', 'scores_figure', 'render_report']
 
-# %% ../../nbs/reporting/03_report.ipynb #3b38e6bf
+# %% ../../nbs/reporting/03_report.ipynb #29f3ad06
 import base64
 import io
 from typing import Any
@@ -19,7 +19,7 @@ from ..data.attributes import Attribute, check_attribute
 from ..data.checks import Array, as_weights, check_rows
 from ..data.tables import split_column, split_sensitive
 from ..estimators.classifier import output_classes
-from ..estimators.fair_model import run_model
+from ..estimators.fitting import run_model
 from ..evidence.certificate import Certificate
 from ..evidence.constraints import CONSTRAINTS
 from ..evidence.scored_rows import ScoredRows, group_sizes

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MODEL_FILE', 'load_object', 'load']
 
-# %% ../../nbs/storage/07_loading.ipynb #9fd9dc6d
+# %% ../../nbs/storage/07_loading.ipynb #6013bc30
 import io
 import json
 import tempfile
@@ -18,11 +18,12 @@ import numpy as np
 import pandas as pd
 
 from .atomic_writes import PathLike
+from .foreign_models import LeftOut, foreign_model
 from .format_versions import check_format, migrate
 from .saved_types import from_state, register_keras_classes
 from .saving import MANIFEST
 
-# %% ../../nbs/storage/07_loading.ipynb #6806c525
+# %% ../../nbs/storage/07_loading.ipynb #e546026c
 def _load_keras(path: Path, custom_objects: Any) -> Any:
     register_keras_classes()
     import keras
@@ -37,16 +38,21 @@ def _load_keras_config(config: Any, custom_objects: Any) -> Any:
     return keras.saving.deserialize_keras_object(config, custom_objects, safe_mode=True)
 
 
-def _unpack(node: Any, archive: zipfile.ZipFile, custom_objects: Any) -> Any:
+def _unpack(node: Any, archive: zipfile.ZipFile, custom_objects: Any, model: Any) -> Any:
+    def inner(part: Any) -> Any:
+        return _unpack(part, archive, custom_objects, model)
+
     if not isinstance(node, list):
         return node
     tag, body = node
     if tag == "list":
-        return [_unpack(item, archive, custom_objects) for item in body]
+        return list(map(inner, body))
     if tag == "tuple":
-        return tuple(_unpack(item, archive, custom_objects) for item in body)
+        return tuple(map(inner, body))
     if tag == "dict":
-        return dict(_unpack(["tuple", item], archive, custom_objects) for item in body)
+        return {inner(key): inner(value) for key, value in body}
+    if tag == "left_out":
+        return LeftOut(body).fill(model)
     if tag == "array":
         return np.load(io.BytesIO(archive.read(body)), allow_pickle=False)
     if tag == "keras_config":
@@ -56,7 +62,9 @@ def _unpack(node: Any, archive: zipfile.ZipFile, custom_objects: Any) -> Any:
             path = Path(folder) / "model.keras"
             path.write_bytes(archive.read(body))
             return _load_keras(path, custom_objects)
-    state = _unpack(body, archive, custom_objects)
+    state = inner(body)
+    if tag == "foreign_model":
+        return foreign_model(**state)
     if tag == "objects":
         return np.array(state, dtype=object)
     if tag == "frame":
@@ -68,31 +76,35 @@ def _unpack(node: Any, archive: zipfile.ZipFile, custom_objects: Any) -> Any:
         return generator
     return from_state(state, tag)
 
-# %% ../../nbs/storage/07_loading.ipynb #3dedf9a6
-def load_object(path: PathLike, custom_objects: Any = None) -> Any:
+# %% ../../nbs/storage/07_loading.ipynb #c0c9b648
+def load_object(path: PathLike, custom_objects: Any = None, model: Any = None) -> Any:
     "Read what `save_object` wrote."
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
             check_format(manifest["format_version"])
             tree = migrate(manifest["object"], manifest["format_version"])
-            return _unpack(tree, archive, custom_objects)
+            return _unpack(tree, archive, custom_objects, model)
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is damaged, or was not saved by fairgauss: {error}") from error
 
-# %% ../../nbs/storage/07_loading.ipynb #7d7977ad
+# %% ../../nbs/storage/07_loading.ipynb #93d6d411
 MODEL_FILE = "model.fairgauss"
 
 
 def load(
     path: PathLike,
     custom_objects: dict[str, Any] | None = None,
+    *,
+    model: Any = None,
 ) -> Any:
     """Open a saved estimator, embedding, wrapper or flow, from this release or an earlier one.
 
     Args:
         path: A file, or a folder that the command line wrote.
         custom_objects: Your own Keras classes, if they are not registered.
+        model: Your own fitted model, for a file that was saved with `with_model=False`. The certificate holds only
+            for the very model that was adjusted, and nothing but its class can be checked.
 
     Returns:
         The object as it was saved.
@@ -111,6 +123,6 @@ def load(
     try:
         with zipfile.ZipFile(path) as archive:
             from_keras = "config.json" in archive.namelist()
-        return _load_keras(path, custom_objects) if from_keras else load_object(path, custom_objects)
+        return _load_keras(path, custom_objects) if from_keras else load_object(path, custom_objects, model)
     except (zipfile.BadZipFile, KeyError) as error:
         raise ValueError(f"{path} is damaged, or was not saved by fairgauss: {error}") from error

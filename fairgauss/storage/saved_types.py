@@ -11,11 +11,11 @@ import importlib
 import sys
 from typing import Any
 
-# %% ../../nbs/storage/05_saved_types.ipynb #723b42a1
+# %% ../../nbs/storage/05_saved_types.ipynb #513cf807
 _TABLE = "n_features_in_ feature_names_in_ table_"
 _MODEL = (
     f"{_TABLE} constraint_ n_iter_ model_ baseline_model_ mu_ frontier_ certificate_ certificate_rows_ threshold_ "
-    "baseline_threshold_"
+    "baseline_threshold_ scorer_ proxy_"
 )
 _EMBEDDING = f"{_TABLE} search_ bandwidth_ mmd_floor_"
 
@@ -23,7 +23,7 @@ SAVED_TYPES = {  # Tag: where the class is, and its fields
     "attribute": ("data.attributes.Attribute", "coding values group index declared"),
     "attribute_coding": ("data.attributes.Coding", "names levels groups"),
     "column": ("data.tables.Column", "name kind levels fill marks_gaps centre scale"),
-    "table_coding": ("data.tables.TableCoding", "columns standardise allow_gaps"),
+    "table_coding": ("data.tables.TableCoding", "columns standardise allow_gaps compact"),
     "split": ("data.datasets.Split", "X_train X_test y_train y_test q_train q_test"),
     "synthetic": ("data.datasets.Synthetic", "X y q signal"),
     "interval": ("metrics.intervals.Interval", "estimate low high"),
@@ -43,8 +43,19 @@ SAVED_TYPES = {  # Tag: where the class is, and its fields
         "status gap interval bound constraint confidence n_rows group_sizes small_groups rows_to_decide score_name "
         "accuracy_given_up metrics baseline_metrics baseline_gap collapsed notes limit measure is_floor "
         "judged_status min_group_size gaps_by_attribute positive_class threshold selection_rate selected weighted "
-        "n_clusters attribute_is_input",
+        "n_clusters attribute_is_input infers_attribute prefit",
     ),
+    "linear": ("postprocessing.trees.Linear", "levels mean scale coefficients"),
+    "trees": ("postprocessing.trees.Trees", "boosters n_classes linear linear_share units"),
+    "contrasts": ("postprocessing.contrasts.Contrasts", "coding groups shares ranks means"),
+    "proxy": ("postprocessing.contrasts.Proxy", "contrasts uses_attribute cells waves"),
+    "decision_shift": ("postprocessing.decision_shift.DecisionShift", "stakes a theta"),
+    "score_shift": ("postprocessing.score_shift.ScoreShift", "tables variances probabilities theta"),
+    "score_column": ("postprocessing.own_models.ScoreColumn", "column"),
+    "own_model": ("postprocessing.own_models.OwnModel", "model columns table"),
+    "scale": ("postprocessing.score_scales.Scale", "order probabilities curve"),
+    "scorer": ("postprocessing.scorer.Scorer", "model scale proxy"),
+    "constant": ("estimators.learners._Constant", "output"),
     "flow_diagnostics": (
         "flows.diagnostics.FlowDiagnostics",
         "ks mean std_error skewness excess_kurtosis correlation round_trip log_likelihood smallest_gradient frozen",

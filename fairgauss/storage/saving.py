@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['MANIFEST', 'save_object']
 
-# %% ../../nbs/storage/06_saving.ipynb #be52d592
+# %% ../../nbs/storage/06_saving.ipynb #8fc9573d
 import io
 import json
 import tempfile
+import textwrap
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,11 @@ import numpy as np
 import pandas as pd
 
 from .atomic_writes import PathLike, atomic_path
+from .foreign_models import LeftOut, foreign_state, is_foreign_model
 from .format_versions import FORMAT_VERSION
 from .saved_types import is_keras_object, state_of, tag_of
 
-# %% ../../nbs/storage/06_saving.ipynb #cb7f57e7
+# %% ../../nbs/storage/06_saving.ipynb #70a181c6
 MANIFEST = "fairgauss.json"
 
 
@@ -53,9 +55,13 @@ def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
         return ["random", _pack(value.get_state(), archive)]
     if is_keras_object(value):
         return _pack_keras(value, archive)
+    if is_foreign_model(value):
+        return ["foreign_model", _pack(foreign_state(value), archive)]
+    if kind is LeftOut:
+        return ["left_out", value.name]
     tag = tag_of(value)
     if tag is None:
-        raise TypeError(f"{value!r} cannot be saved without pickle.")
+        raise TypeError(f"{textwrap.shorten(repr(value), 100, placeholder='...')} cannot be saved without pickle.")
     return [tag, _pack(state_of(value, tag), archive)]
 
 

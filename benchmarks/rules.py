@@ -1,0 +1,157 @@
+"""Each kind of rule on real tables: fairgauss's adjusted trees beside fairlearn and OxonFair, on the same test rows."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import precision_score, r2_score, roc_auc_score
+
+import fairgauss as fg
+from benchmarks.common import Figures, timed
+from experiments import tasks
+from fairgauss.data.checks import Array
+from fairgauss.data.datasets import ADULT_CATEGORIES, ADULT_NUMBERS
+from fairgauss.data.tables import describe_table
+
+SEEDS = range(3)
+Predict = Callable[[Any, Any], tuple[Array, Array]]  # From features and groups to decisions and scores
+
+
+def _six_groups(seed: int) -> tasks.Task:
+    adult = fg.load_adult().query("race in ['White', 'Black', 'Asian-Pac-Islander']")
+    features = [name for name in ADULT_NUMBERS + ADULT_CATEGORIES if name != "race"]
+    return tasks.split(adult[features], adult.income, adult.race + ", " + adult.sex, seed)
+
+
+def _compas(seed: int) -> tasks.Task:
+    compas = fg.load_compas().query("race in ['African-American', 'Caucasian']")
+    return tasks.split(compas.drop(columns=["two_year_recid", "race"]), compas.two_year_recid, compas.race, seed)
+
+
+class Rule(NamedTuple):
+    """A table, and what is asked of a model for it."""
+
+    task: Callable[[int], tasks.Task]
+    settings: dict[str, Any]
+    libraries: tuple[str, ...] = ("fairgauss", "fairlearn", "oxonfair")
+
+
+TOP = {"bound": 0.8, "constraint": "demographic_parity_ratio", "selection_rate": 0.3}
+RULES = {
+    "parity": Rule(tasks.adult_table, {"bound": 0.02}),
+    "score parity": Rule(tasks.adult_table, {"bound": 0.05, "constraint": "score_parity"}, ("fairgauss",)),
+    "equalized odds": Rule(
+        tasks.adult_table,
+        {"bound": 0.03, "constraint": "equalized_odds"},
+        ("fairgauss", "network", "fairlearn", "oxonfair"),
+    ),
+    "top 30%": Rule(tasks.adult_table, TOP, ("fairgauss", "oxonfair")),
+    "six groups": Rule(_six_groups, {"bound": 0.05}),
+    "COMPAS with race": Rule(_compas, {"bound": 0.02, "use_attribute": True}),
+    "COMPAS without": Rule(_compas, {"bound": 0.02}),
+}
+
+
+def _trees() -> Any:
+    return HistGradientBoostingClassifier(random_state=0)
+
+
+def _ours(X: Any, y: Any, q: Any, **settings: Any) -> Predict:
+    model = fg.FairClassifier(confidence=None, verbose=False, **settings).fit(X, y, sensitive_features=q)
+    return lambda X, q: (model.predict(X, sensitive_features=q), model.adjusted_scores(X, sensitive_features=q))
+
+
+def _fairlearn(X: Array, y: Array, q: Array, bound: float, constraint: str = "", use_attribute: bool = False) -> Predict:
+    """Its bound is on each group's distance from the mean, so it gets the share of ours that gives the same gap."""
+    from fairlearn.postprocessing import ThresholdOptimizer
+    from fairlearn.reductions import DemographicParity, EqualizedOdds, ExponentiatedGradient
+
+    if use_attribute:
+        cut = len(y) * 7 // 10
+        fair = ThresholdOptimizer(estimator=_trees().fit(X[:cut], y[:cut]), prefit=True, predict_method="predict_proba")
+        fair.fit(X[cut:], y[cut:], sensitive_features=q[cut:])
+        return lambda X, q: (
+            fair.predict(X, sensitive_features=q, random_state=0),
+            fair._pmf_predict(X, sensitive_features=q)[:, 1],
+        )
+    largest_share = pd.Series(q).value_counts(normalize=True).max()
+    moment = (EqualizedOdds if constraint else DemographicParity)(difference_bound=bound * largest_share)
+    fair = ExponentiatedGradient(_trees(), moment).fit(X, y, sensitive_features=q)
+    return lambda X, q: (fair.predict(X, random_state=0), fair._pmf_predict(X)[:, 1])
+
+
+def _oxonfair(X: Array, y: Array, q: Array, bound: float, constraint: str = "", **options: Any) -> Predict:
+    """Trees for the label and the group on 70% of the rows, with thresholds chosen on the rest."""
+    import oxonfair
+    from oxonfair import group_metrics as metrics
+
+    cut, names = len(y) * 7 // 10, np.unique(q)
+    group = np.searchsorted(names, q)
+    inferred = False if options.get("use_attribute") else _trees().fit(X[:cut], group[:cut])
+    validation = oxonfair.DataDict(y[cut:], X[cut:], group[cut:])
+    fair = oxonfair.FairPredictor(_trees().fit(X[:cut], y[:cut]), validation, inferred_groups=inferred)
+    if rate := options.get("selection_rate"):
+        top = oxonfair.group_metrics.GroupMetric(  # it has no selection rate, so straying from it is made costly
+            lambda tp, fp, fn, tn: (tp - 0.35 * (tp + fp) - abs(tp + fp - rate * (tp + fp + fn + tn))) / (tp + fp + fn + tn),
+            "Gain at the rate",
+        )
+        fair.fit(top, metrics.disparate_impact, bound)
+    elif constraint:
+        fair.fit(metrics.accuracy, metrics.equalized_odds_max, bound)
+    else:
+        fair.fit(metrics.accuracy, metrics.pos_pred_rate.max_diff, bound)
+
+    def predict(X: Array, q: Array) -> tuple[Array, Array]:
+        scores = np.asarray(fair.predict_proba({"data": X, "groups": np.searchsorted(names, q)}))
+        return scores.argmax(axis=1), scores[:, 1] - scores[:, 0]
+
+    return predict
+
+
+def _one_split(rule: Rule, library: str, seed: int) -> Figures:
+    (X, y, q), (X_test, y_test, q_test), _ = rule.task(seed)
+    y, q, q_test = np.asarray(y), np.asarray(q, str), np.asarray(q_test, str)
+    fit: Callable[..., Predict] = {"fairlearn": _fairlearn, "oxonfair": _oxonfair}.get(library, _ours)
+    settings = rule.settings
+    if fit is _ours:
+        settings = settings | {"model": "trees" if library == "fairgauss" else None, "random_state": seed}
+    else:
+        X, X_test = map(describe_table(X).encode, (X, X_test))
+    with timed() as figures:
+        predict = fit(X, y, q, **settings)
+    decided, scores = predict(X_test, q_test)
+    return {
+        "seconds": figures["seconds"],
+        "accuracy": float(np.mean(decided == y_test)),
+        "auc": roc_auc_score(y_test, scores),
+        "precision": precision_score(y_test, decided),
+        "selected": float(decided.mean()),
+        "parity_gap": fg.demographic_parity_difference(decided, q_test),
+        "parity_ratio": fg.demographic_parity_ratio(decided, q_test),
+        "equalized_odds_gap": fg.equalized_odds_difference(y_test, decided, q_test),
+        "ks_gap": fg.ks_gap(scores, q_test),
+    }
+
+
+def rule(name: str, library: str) -> Figures:
+    """Means over three 75/25 splits."""
+    warnings.simplefilter("ignore", fg.FairGaussWarning)
+    return pd.DataFrame([_one_split(RULES[name], library, seed) for seed in SEEDS]).mean().to_dict()
+
+
+def spreads(model: str | None) -> Figures:
+    """A target whose spread is 1 in one group and 3 in the other. The group is a feature."""
+    warnings.simplefilter("ignore", fg.FairGaussWarning)
+    runs = []
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        q = rng.integers(0, 2, 16_000)
+        X = np.c_[rng.normal(size=(16_000, 3)), q]
+        y = (1 + 2 * q) * X[:, 0] + 0.1 * rng.normal(size=16_000)
+        fair = fg.FairRegressor(0.05, model=model, confidence=None, random_state=seed, verbose=False)
+        z = fair.fit(X[:12_000], y[:12_000], sensitive_features=q[:12_000]).predict(X[12_000:])
+        runs.append({"r2": r2_score(y[12_000:], z), "ks_gap": fg.ks_gap(z, q[12_000:])})
+    return pd.DataFrame(runs).mean().to_dict()
