@@ -139,12 +139,13 @@ website:
           - estimators/02_judge.ipynb
           - estimators/03_learners.ipynb
           - estimators/04_selection.ipynb
+          - estimators/04a_adjuster.ipynb
           - estimators/05_default_network.ipynb
+          - estimators/05a_shifted_network.ipynb
           - estimators/06_network_learner.ipynb
-          - estimators/06a_adjuster.ipynb
-          - estimators/06b_scoring.ipynb
-          - estimators/06c_adjusted_fit.ipynb
-          - estimators/06d_fitting.ipynb
+          - estimators/06a_scoring.ipynb
+          - estimators/06b_adjusted_fit.ipynb
+          - estimators/06c_fitting.ipynb
           - estimators/07_fair_model.ipynb
           - estimators/08_classifier.ipynb
           - estimators/09_regressor.ipynb

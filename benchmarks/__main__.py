@@ -16,7 +16,7 @@ from benchmarks.cases import GROUPS, ROUNDS
 from benchmarks.common import CORES
 from fairgauss.storage.table_files import write_table
 
-PACKAGES = ["jax", "keras", "scikit-learn", "fairlearn", "oxonfair", "openTSNE"]
+PACKAGES = ["jax", "keras", "scikit-learn", "lightgbm", "fairlearn", "oxonfair", "openTSNE"]
 
 
 def _machine() -> dict[str, object]:

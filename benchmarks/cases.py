@@ -6,6 +6,7 @@ from functools import partial
 from benchmarks.common import Figures
 from benchmarks.growth import certify, repeats, scale
 from benchmarks.peers import classifier, pca, tsne
+from benchmarks.rules import RULES, prefit, rule, spreads
 from benchmarks.training import penalty, sweep, wrapper
 
 SIZES = {"FairClassifier": 500_000, "FairPCA": 1_000_000, "metrics": 1_000_000, "FairTSNE": 200_000}
@@ -13,7 +14,11 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     "penalty": {f"{name} {n}": partial(penalty, name, n) for n in (512, 8192) for name in ("g_tc", "cka")},
     "wrapper": {"g_tc": partial(wrapper, True), "plain": partial(wrapper, False)},
     "sweep": {"sweep": partial(sweep, False), "loop": partial(sweep, True)},
-    "classifier": {name: partial(classifier, name) for name in ("fairgauss", "fairlearn", "oxonfair")},
+    "classifier": {name: partial(classifier, name) for name in ("trees", "network", "fairlearn", "oxonfair")},
+    "prefit": {name: partial(prefit, name) for name in ("fairgauss", "oxonfair")},
+    "rules": {f"{name}: {side}": partial(rule, name, side) for name, each in RULES.items() for side in each.libraries},
+    "spreads": {"trees": partial(spreads, "trees"), "network": partial(spreads, None)},
+    "trees": {str(rows): partial(scale, "trees", rows) for rows in (100_000, 1_000_000)},
     "tsne": {
         f"{name} {n}": partial(tsne, name, n)
         for n in (10_000, 48_842)
@@ -24,4 +29,8 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     "repeats": {name: partial(repeats, name) for name in ("FairModelWrapper", "FairClassifier", "FairTSNE")},
     "pca": {"FairPCA": partial(pca, delta=0.06), "PCA": partial(pca, relative_delta=2)},
 }
-ROUNDS = {"wrapper": 5, "classifier": 3}  # short cases near their target take turns, and the median is kept
+ROUNDS = {
+    "wrapper": 5,
+    "classifier": 3,
+    "prefit": 5,
+}  # short cases near their target take turns, and the median is kept

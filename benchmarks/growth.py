@@ -26,8 +26,9 @@ def scale(name: str, n: int) -> Figures:
     """One fit with the default settings, which for the classifier aims at its bound; or six metrics."""
     X, table = adult_rows(n)
     y, q, score = table.income.to_numpy(), table.sex.to_numpy(), np.random.default_rng(0).random(n)
-    aim = {"confidence": None} if name == "FairClassifier" else {}
-    model = None if name == "metrics" else getattr(fg, name)(random_state=0, verbose=False, **aim)
+    settings: dict[str, dict[str, Any]] = {"FairClassifier": {"confidence": None}, "trees": {"model": "trees"}}
+    kind = None if name == "metrics" else getattr(fg, "FairClassifier" if name == "trees" else name)
+    model = kind and kind(random_state=0, verbose=False, **settings.get(name, {}))
     with timed() as figures:
         if model:
             model.fit(X, y, sensitive_features=q)

@@ -1,5 +1,6 @@
 """fairgauss beside fairlearn, OxonFair, openTSNE, scikit-learn and MbF-PCA."""
 
+import importlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -36,7 +37,8 @@ def classifier(name: str) -> Figures:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     data = fg.adult_split("ten")
-    ours: Any = fg.FairClassifier(confidence=None, random_state=0, verbose=False) if name == "fairgauss" else None
+    ours = fg.FairClassifier(model="trees" if name == "trees" else None, confidence=None, random_state=0, verbose=False)
+    importlib.import_module({"trees": "lightgbm", "network": "fairgauss.training.wrapper"}.get(name, name))
     X, y, q = data.X_train, data.y_train.astype(int), data.q_train
     reduction = ExponentiatedGradient(
         HistGradientBoostingClassifier(random_state=0), DemographicParity(difference_bound=0.013)
@@ -45,11 +47,11 @@ def classifier(name: str) -> Figures:
         model = (
             _oxonfair(X, y, q)
             if name == "oxonfair"
-            else (ours if name == "fairgauss" else reduction).fit(X, y, sensitive_features=q)
+            else (reduction if name == "fairlearn" else ours).fit(X, y, sensitive_features=q)
         )
     if name == "oxonfair":
         decided, scores = model(data.X_test)
-    elif name == "fairgauss":
+    elif name != "fairlearn":
         decided, scores = ours.predict(data.X_test), ours.predict_proba(data.X_test)[:, 1]
     else:  # its score is the chance of a positive decision
         decided, scores = reduction.predict(data.X_test, random_state=0), reduction._pmf_predict(data.X_test)[:, 1]

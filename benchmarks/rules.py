@@ -1,5 +1,6 @@
 """Each kind of rule on real tables: fairgauss's adjusted trees beside fairlearn and OxonFair, on the same test rows."""
 
+import importlib
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -22,8 +23,7 @@ Predict = Callable[[Any, Any], tuple[Array, Array]]  # From features and groups 
 
 def _six_groups(seed: int) -> tasks.Task:
     adult = fg.load_adult().query("race in ['White', 'Black', 'Asian-Pac-Islander']")
-    features = [name for name in ADULT_NUMBERS + ADULT_CATEGORIES if name != "race"]
-    return tasks.split(adult[features], adult.income, adult.race + ", " + adult.sex, seed)
+    return tasks.split(adult[ADULT_NUMBERS + ADULT_CATEGORIES], adult.income, adult.race + ", " + adult.sex, seed)
 
 
 def _compas(seed: int) -> tasks.Task:
@@ -64,7 +64,9 @@ def _ours(X: Any, y: Any, q: Any, **settings: Any) -> Predict:
     return lambda X, q: (model.predict(X, sensitive_features=q), model.adjusted_scores(X, sensitive_features=q))
 
 
-def _fairlearn(X: Array, y: Array, q: Array, bound: float, constraint: str = "", use_attribute: bool = False) -> Predict:
+def _fairlearn(
+    X: Array, y: Array, q: Array, bound: float, constraint: str = "", use_attribute: bool = False
+) -> Predict:
     """Its bound is on each group's distance from the mean, so it gets the share of ours that gives the same gap."""
     from fairlearn.postprocessing import ThresholdOptimizer
     from fairlearn.reductions import DemographicParity, EqualizedOdds, ExponentiatedGradient
@@ -95,7 +97,9 @@ def _oxonfair(X: Array, y: Array, q: Array, bound: float, constraint: str = "", 
     fair = oxonfair.FairPredictor(_trees().fit(X[:cut], y[:cut]), validation, inferred_groups=inferred)
     if rate := options.get("selection_rate"):
         top = oxonfair.group_metrics.GroupMetric(  # it has no selection rate, so straying from it is made costly
-            lambda tp, fp, fn, tn: (tp - 0.35 * (tp + fp) - abs(tp + fp - rate * (tp + fp + fn + tn))) / (tp + fp + fn + tn),
+            lambda tp, fp, fn, tn: (
+                (tp - 0.35 * (tp + fp) - abs(tp + fp - rate * (tp + fp + fn + tn))) / (tp + fp + fn + tn)
+            ),
             "Gain at the rate",
         )
         fair.fit(top, metrics.disparate_impact, bound)
@@ -105,7 +109,7 @@ def _oxonfair(X: Array, y: Array, q: Array, bound: float, constraint: str = "", 
         fair.fit(metrics.accuracy, metrics.pos_pred_rate.max_diff, bound)
 
     def predict(X: Array, q: Array) -> tuple[Array, Array]:
-        scores = np.asarray(fair.predict_proba({"data": X, "groups": np.searchsorted(names, q)}))
+        scores = np.asarray(fair.predict_proba({"data": X, "target": None, "groups": np.searchsorted(names, q)}))
         return scores.argmax(axis=1), scores[:, 1] - scores[:, 0]
 
     return predict
@@ -120,6 +124,8 @@ def _one_split(rule: Rule, library: str, seed: int) -> Figures:
         settings = settings | {"model": "trees" if library == "fairgauss" else None, "random_state": seed}
     else:
         X, X_test = map(describe_table(X).encode, (X, X_test))
+    for module in ("lightgbm", "oxonfair", "fairlearn.reductions", "fairgauss.estimators.classifier"):
+        importlib.import_module(module)
     with timed() as figures:
         predict = fit(X, y, q, **settings)
     decided, scores = predict(X_test, q_test)
@@ -140,6 +146,27 @@ def rule(name: str, library: str) -> Figures:
     """Means over three 75/25 splits."""
     warnings.simplefilter("ignore", fg.FairGaussWarning)
     return pd.DataFrame([_one_split(RULES[name], library, seed) for seed in SEEDS]).mean().to_dict()
+
+
+def prefit(library: str) -> Figures:
+    """The label's trees are fitted already, on 70% of the rows. Each side gets the rest, and infers the groups."""
+    import oxonfair
+
+    data = fg.adult_split("ten")
+    cut = len(data.y_train) * 7 // 10
+    trees = _trees().fit(data.X_train[:cut], data.y_train[:cut].astype(int))
+    X, y, male = data.X_train[cut:], data.y_train[cut:].astype(int), (data.q_train[cut:] == "Male").astype(int)
+    ours = fg.FairClassifier(model=trees, prefit=True, confidence=None, random_state=0, verbose=False)
+    importlib.import_module("lightgbm")
+    with timed() as figures:
+        if library == "fairgauss":
+            fair = ours.fit(X, y, sensitive_features=male)
+        else:
+            fair = oxonfair.FairPredictor(trees, oxonfair.DataDict(y, X, male), inferred_groups=_trees().fit(X, male))
+            fair.fit(oxonfair.group_metrics.accuracy, oxonfair.group_metrics.demographic_parity, 0.02)
+    decided = fair.predict(data.X_test if library == "fairgauss" else {"data": data.X_test, "target": None})
+    gap = fg.demographic_parity_difference(decided, data.q_test)
+    return figures | {"accuracy": float(np.mean(decided == data.y_test)), "parity_gap": gap}
 
 
 def spreads(model: str | None) -> Figures:

@@ -122,12 +122,13 @@ parts:
       - file: estimators/02_judge
       - file: estimators/03_learners
       - file: estimators/04_selection
+      - file: estimators/04a_adjuster
       - file: estimators/05_default_network
+      - file: estimators/05a_shifted_network
       - file: estimators/06_network_learner
-      - file: estimators/06a_adjuster
-      - file: estimators/06b_scoring
-      - file: estimators/06c_adjusted_fit
-      - file: estimators/06d_fitting
+      - file: estimators/06a_scoring
+      - file: estimators/06b_adjusted_fit
+      - file: estimators/06c_fitting
       - file: estimators/07_fair_model
       - file: estimators/08_classifier
       - file: estimators/09_regressor

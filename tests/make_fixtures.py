@@ -34,6 +34,8 @@ def plain(value):
     """`value` as nested lists, dicts and numbers, with no trace of where its classes are defined."""
     if hasattr(value, "get_weights"):
         return [float(np.abs(weights).sum()) for weights in value.get_weights()]
+    if hasattr(value, "num_trees"):
+        return value.num_trees()
     if isinstance(value, fg.DependenceLoss):
         return {name: getattr(value, name) for name in value.settings}
     if isinstance(value, pd.DataFrame):
@@ -91,6 +93,23 @@ def estimators():
     return models
 
 
+def adjusted_models():
+    import lightgbm
+
+    table, y = people()
+    labels = np.where(y > 1.5, "yes", "no")
+    booster = lightgbm.train({"num_iterations": 3, "verbosity": -1}, lightgbm.Dataset(table[["a", "c"]], y))
+    aimed = {"confidence": None, "random_state": 0, "verbose": False}
+    column = fg.FairClassifier(0.1, model=fg.ScoreColumn("c"), selection_rate=0.3, use_attribute=True, **aimed)
+    return {
+        "trees": fg.FairClassifier(0.2, model="trees", **aimed).fit(table, labels, sensitive_features="sex"),
+        "score_column": column.fit(table, sensitive_features="sex"),
+        "booster": fg.FairRegressor(0.3, model=booster, prefit=True, **aimed).fit(
+            table[["a", "c", "sex"]], y, sensitive_features="sex"
+        ),
+    }
+
+
 def keras_models():
     import keras
 
@@ -133,6 +152,9 @@ def main(folder):
         joblib.dump(model, folder / f"{name}.joblib", compress=9)
         if name == "pca":
             (folder / "pca.pickle").write_bytes(pickle.dumps(model))
+        expected[name] = behaviour(model)
+    for name, model in adjusted_models().items():
+        model.save(folder / f"{name}.fairgauss")
         expected[name] = behaviour(model)
     networks = keras_models()
     for name, model in networks.items():

@@ -17,6 +17,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
 ESTIMATORS = [
     fg.FairClassifier(max_iter=100),
     fg.FairRegressor(max_iter=100),
+    fg.FairClassifier(model="trees"),
+    fg.FairRegressor(model="trees"),
     fg.FairPCA(),
     fg.FairAutoencoder(max_iter=5, hidden=()),
     fg.FairTSNE(perplexity=2, max_iter=8),

@@ -65,9 +65,9 @@ _RULE: dict[str, dict[str, Any]] = {
     },
 }
 
-# %% ../../nbs/cli/00_program.ipynb #c6be534b
+# %% ../../nbs/cli/00_program.ipynb #f5fdce7d
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "model": {"type": Path, "metavar": "DIR", "help": "the folder that 'fit' wrote"},
+    "model": {"type": Path, "metavar": "DIR", "help": "the folder that 'fit' or 'adjust' wrote"},
     "file": {"type": Path, "metavar": "FILE", "help": "a CSV or Parquet file"},
     "--target": {"metavar": "COL", "help": "the column with the true outcomes"},
     "--prediction": {"metavar": "COL", "help": "the column of scores or decisions"},
@@ -80,6 +80,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "default": "auto",
         "help": "default: by the target",
     },
+    "--model": {"choices": ["network", "trees"], "default": "network", "help": "what to train (default: network)"},
+    "--score": {"metavar": "COL", "help": "the column of another system's scores"},
+    "--use-attribute": {"action": "store_true", "help": "let predictions depend on the sensitive columns"},
     "--method": {"choices": ["tsne", "pca", "autoencoder"], "default": "tsne", "help": "default: tsne"},
     "--delta": {"type": float, "help": "a bound on the MMD between groups"},
     "--relative-delta": {"type": float, "help": "that bound as a share of the plain embedding's MMD"},
@@ -93,7 +96,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 _COMMANDS = {  # A star marks a required option
     "fit": (
         "train a model within a bound, and certify it",
-        f"file --target* --sensitive* --out* {' '.join(_RULE)} --split --task --ignore --seed",
+        f"file --target* --sensitive* --out* {' '.join(_RULE)} --model --use-attribute --split --task --ignore --seed",
+    ),
+    "adjust": (
+        "adjust a column of scores to keep a bound, and certify it",
+        f"file --score* --sensitive* --out* --target {' '.join(_RULE)} --use-attribute --split --task --ignore --seed",
     ),
     "predict": ("apply a model to new rows", "model file --out*"),
     "audit": (
@@ -131,8 +138,15 @@ def make_parser() -> argparse.ArgumentParser:
         _add_options(command, options.split())
     return parser
 
-# %% ../../nbs/cli/00_program.ipynb #3df92a89
-_MODULES = {"fit": "models", "demo": "models", "predict": "models", "audit": "auditing", "embed": "embedding"}
+# %% ../../nbs/cli/00_program.ipynb #1b1bafa5
+_MODULES = {
+    "fit": "models",
+    "adjust": "models",
+    "demo": "models",
+    "predict": "models",
+    "audit": "auditing",
+    "embed": "embedding",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FairModel']
 
-# %% ../../nbs/estimators/07_fair_model.ipynb #0a0b7c5c
+# %% ../../nbs/estimators/07_fair_model.ipynb #f98f5915
 import copy
 import inspect
 import warnings
@@ -18,7 +18,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..base import all_or_nothing
-from ..data.attributes import Attribute, encode_attribute
+from ..data.attributes import Attribute, Coding, encode_attribute
 from fairgauss.data.checks import (
     Array,
     FairGaussWarning,
@@ -45,19 +45,23 @@ from ..storage.atomic_writes import PathLike
 from ..storage.foreign_models import LeftOut
 from ..storage.saving import save_object
 
-# %% ../../nbs/estimators/07_fair_model.ipynb #33754cbe
+# %% ../../nbs/estimators/07_fair_model.ipynb #4a01a43e
 class _Predicting(Fitting):
     "Applies and saves a fitted model."
 
     __metadata_request__predict = {"sensitive_features": True}
     __metadata_request__score = {"sensitive_features": True}
 
-    def _new_attribute(self, X: Any, sensitive_features: Any) -> Attribute | None:
-        "The attribute of new rows, if the model uses it."
+    @property
+    def attribute_coding_(self) -> Coding | None:
+        "How to read the attribute of new rows, if the model uses it."
         proxy = self.proxy_ if self.scorer_ is None else self.scorer_.proxy
-        if proxy is None or not proxy.uses_attribute:
+        return proxy.contrasts.coding if proxy is not None and proxy.uses_attribute else None
+
+    def _new_attribute(self, X: Any, sensitive_features: Any) -> Attribute | None:
+        coding = self.attribute_coding_
+        if coding is None:
             return None
-        coding = proxy.contrasts.coding
         if sensitive_features is None and isinstance(X, pd.DataFrame) and set(coding.names) <= set(X):
             sensitive_features = X[list(coding.names)]
         if sensitive_features is None:

@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['WAVES', 'MAX_CELLS', 'rank_table', 'cosines', 'Contrasts', 'find_contrasts', 'Proxy', 'fit_proxy']
 
-# %% ../../nbs/postprocessing/01_contrasts.ipynb #24c9cc67
+# %% ../../nbs/postprocessing/01_contrasts.ipynb #1d5c4553
 import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
 from ..data.attributes import Attribute, Coding
 from ..data.checks import Array
 from .trees import Lesson, Trees, fit_trees
 
-# %% ../../nbs/postprocessing/01_contrasts.ipynb #09b0bfab
+# %% ../../nbs/postprocessing/01_contrasts.ipynb #8339ceba
 def rank_table(values: Array, weight: Array | None = None, size: int = 257) -> Array:
     "Quantiles of `values` in the first row, and their ranks from 0 to 1 in the second. Ties share a middle rank."
     levels = np.linspace(0, 1, size)
@@ -31,8 +32,13 @@ def cosines(rank: Array, count: int) -> Array:
     k = np.arange(1, count + 1)
     return 2**0.5 * np.cos(np.pi * k * rank[:, None]) / k
 
-# %% ../../nbs/postprocessing/01_contrasts.ipynb #4742e163
-WAVES = 5  # Cosines for each quantity
+
+def _waves(rank: Array) -> Array:
+    z = norm.ppf(rank.clip(0.002, 0.998))
+    return np.c_[cosines(rank, 4), z / 2, z**2 / 4]
+
+# %% ../../nbs/postprocessing/01_contrasts.ipynb #106a7c76
+WAVES = 6  # For each quantity
 MAX_CELLS = 200
 
 
@@ -44,7 +50,7 @@ class Contrasts:
     groups: Array  # The groups that are balanced, as positions in the coding's
     shares: Array  # Of each cell, with shape (labels, groups)
     ranks: list[Array]  # A rank table for each quantity
-    means: Array  # Of the quantities' cosines
+    means: Array  # Of the quantities' waves
 
     def cell(self, attribute: Attribute, label: Any) -> Array:
         "Each row's cell as a number, or -1 if its group is not balanced."
@@ -52,13 +58,13 @@ class Contrasts:
         return np.where(position < 0, -1, label * len(self.groups) + position)
 
     def waves(self, attribute: Attribute) -> Array:
-        "The centred cosines of each quantity, which are 0 where it is unknown."
+        "The centred waves of each quantity, which are 0 where it is unknown."
         columns = attribute.values[:, self.coding.continuous].T
-        blocks = [cosines(np.interp(column, *table), WAVES) for column, table in zip(columns, self.ranks, strict=True)]
+        blocks = [_waves(np.interp(column, *table)) for column, table in zip(columns, self.ranks, strict=True)]
         return np.nan_to_num(np.column_stack([np.empty((len(attribute), 0)), *blocks]) - self.means)
 
     def from_chances(self, chances: Array, waves: Array) -> Array:
-        "The contrasts, given each row's chance of each cell and its expected cosines."
+        "The contrasts, given each row's chance of each cell and its expected waves."
         if len(self.groups) < 2:
             return waves
         cells = chances.reshape(len(chances), *self.shares.shape)

@@ -52,7 +52,7 @@ class ScoreColumn:
         require_columns(frame, names)
         return as_matrix(frame[names], f"The score column {self.column!r}")
 
-# %% ../../nbs/postprocessing/05_own_models.ipynb #2eacf106
+# %% ../../nbs/postprocessing/05_own_models.ipynb #3dfb4488
 MAX_DENSE_COLUMNS = 5000
 
 
@@ -80,11 +80,11 @@ def as_table(X: Any, model: Any) -> Any:
         inputs = [X[name] for name in sorted(X)] if isinstance(X, Mapping) else X
         check_rows(**{f"input {number}": part for number, part in enumerate(inputs)})
         tables = [pd.DataFrame(as_table(part, None)).reset_index(drop=True) for part in inputs]
-        return as_table(pd.concat(tables, axis=1, ignore_index=True), None)
+        return as_table(pd.concat(tables, axis=1).to_numpy(), None)
     if sparse.issparse(X):
         if X.shape[1] > MAX_DENSE_COLUMNS:
             raise ValueError(
-                f"A sparse X may have up to {MAX_DENSE_COLUMNS:,} columns. Put the step that makes it in the model's pipeline."
+                f"A sparse X may have up to {MAX_DENSE_COLUMNS:,} columns. Make it inside the model's pipeline."
             )
         return X.toarray()
     if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X):
@@ -94,7 +94,9 @@ def as_table(X: Any, model: Any) -> Any:
         array.reshape(len(array), -1), getattr(X, "index", None) if hasattr(X, "iloc") else None
     ).infer_objects()
     numeric = all(dtype.kind in "biuf" for dtype in table.dtypes)
-    return table if numeric else table.add_prefix("x")
+    if not numeric:
+        return table.add_prefix("x")
+    return table if hasattr(X, "iloc") else table.to_numpy()
 
 # %% ../../nbs/postprocessing/05_own_models.ipynb #ac638a49
 def _ask(model: Any, X: Any) -> Any:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from .figures import COLOURS, literal, panels
 from ..training.fronts import pareto_front
 
-# %% ../../nbs/reporting/02_front_plots.ipynb #3423eb6a
+# %% ../../nbs/reporting/02_front_plots.ipynb #b814fee5
 NAMES = {
     "g_tc": "G-TC",
     "g_tc_joint": "G-TC, joint flow",
@@ -30,6 +30,7 @@ NAMES = {
     "mmd": "MMD",
     "auc": "AUC",
     "accuracy": "Accuracy",
+    "agreement": "Agreement with the original",
     "r2": "R²",
     "rmse": "RMSE",
     "log_loss": "Log-loss",
@@ -115,7 +116,7 @@ def plot_penalties(table: pd.DataFrame, x: str, y: str, ax: Axes | None = None) 
     ax.legend(frameon=False, fontsize="small")
     return ax.figure
 
-# %% ../../nbs/reporting/02_front_plots.ipynb #3fcfb2eb
+# %% ../../nbs/reporting/02_front_plots.ipynb #dd98ddd2
 def plot_frontier(frontier: pd.DataFrame, bound: float, is_floor: bool = False) -> Figure:
     """Draw the models that an estimator tried, with its bound and the one that it chose.
 
@@ -131,7 +132,7 @@ def plot_frontier(frontier: pd.DataFrame, bound: float, is_floor: bool = False) 
         >>> frontier = pd.DataFrame({"gap": [0.2, 0.04], "accuracy": [0.87, 0.85], "chosen": [False, True]})
         >>> fg.plot_frontier(frontier, bound=0.05).savefig("frontier.png")
     """
-    score = "accuracy" if "accuracy" in frontier else "r2"
+    score = next(name for name in ("accuracy", "r2", "agreement") if name in frontier)
     figure, [ax] = panels(size=(6.4, 3.6))
     allowed = (bound, 1) if is_floor else (0, bound)
     ax.axvspan(*allowed, color=COLOURS[2], alpha=0.12, linewidth=0, label="Within the bound")

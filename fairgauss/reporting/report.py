@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['comparison_table', 'held_out', 'scores_figure', 'render_report']
 
-# %% ../../nbs/reporting/03_report.ipynb #29f3ad06
+# %% ../../nbs/reporting/03_report.ipynb #f505e15d
 import base64
 import io
 from typing import Any
@@ -25,6 +25,7 @@ from ..evidence.constraints import CONSTRAINTS
 from ..evidence.scored_rows import ScoredRows, group_sizes
 from ..metrics.decisions import Decisions
 from ..metrics.ratios import rates_by_group
+from ..postprocessing.own_models import as_table
 from .front_plots import NAMES, plot_frontier
 from .group_plots import plot_scores
 
@@ -51,7 +52,7 @@ refitting until the verdict is "met" voids it.</li>
 </ul>
 """
 
-# %% ../../nbs/reporting/03_report.ipynb #a31dd4d2
+# %% ../../nbs/reporting/03_report.ipynb #33e40a1f
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Fairness report</title><link rel="icon" href="data:,"><style>{{ style|safe }}</style></head><body>
@@ -68,10 +69,11 @@ bound of {{ c.bound }}. Here, the <i>{{ word }}</i> is {{ meaning }};
 <p>Without the bound, the {{ word }} on the same rows is {{ "%.3f"|format(c.baseline_gap) }}.
 With it, {{ score }} goes from
 {{ "%.3f"|format(c.baseline_metrics[c.score_name]) }} to {{ "%.3f"|format(c.metrics[c.score_name]) }}.
-The model was not trained on these rows.</p>
+{{ "The adjustment was not fitted" if c.prefit else "The model was not trained" }} on these rows.</p>
 {% for note in c.notes %}<p><b>Warning.</b> {{ note }}</p>{% endfor %}</section>
 <h2>Before and after</h2>{{ table(comparison) }}
-<p>Accuracy, AUC and R² are better when higher; the rest are better when lower.
+<p>{% if c.score_name == "agreement" %}Agreement says how close the result stays to the original scores, and is
+{% else %}Accuracy, AUC and R² are{% endif %} better when higher; the rest are better when lower.
 {% if c.score_name == "accuracy" %}The parity gap compares how often groups get a decision, and the equalized-odds
 gap their error rates.{% endif %} The KS gap compares groups' scores at every threshold.</p>
 <h2>The trade-off</h2>
@@ -88,7 +90,7 @@ These figures come from the rows that ranked the models, so they differ a little
 </body></html>
 """
 
-# %% ../../nbs/reporting/03_report.ipynb #2dfdbdd7
+# %% ../../nbs/reporting/03_report.ipynb #e0610835
 def comparison_table(certificate: Certificate) -> pd.DataFrame:
     "The scorecards of the unconstrained and the fair model."
     cards = {"Unconstrained": certificate.baseline_metrics, "Fair": certificate.metrics}
@@ -112,9 +114,9 @@ def _in_groups(q: Any, kinds: Any) -> Attribute:
 
 def held_out(model: Any, X: Any, sensitive_features: Any) -> tuple[dict[str, Array], Attribute]:
     "Both models' outputs on the certificate's rows, and those rows' groups."
-    X, q = split_sensitive(X, sensitive_features)
+    _, q = split_sensitive(X, sensitive_features)
     rows = model.certificate_rows_
-    x = model.encode(X)[rows]
+    x = model.encode(X, sensitive_features=q)[rows]
     outputs = {"Unconstrained": run_model(model.baseline_model_, x), "Fair": run_model(model.model_, x)}
     return outputs, _in_groups(q, model.attribute_kinds)[rows]
 
@@ -124,10 +126,10 @@ def scores_figure(model: Any, outputs: dict[str, Array], attribute: Attribute) -
     shared = len(getattr(model, "classes_", ())) == 2 and model.threshold_ == model.baseline_threshold_
     return plot_scores({name: z[:, -1] for name, z in outputs.items()}, attribute, model.threshold_ if shared else None)
 
-# %% ../../nbs/reporting/03_report.ipynb #d5c38006
+# %% ../../nbs/reporting/03_report.ipynb #c0fcf077
 def _rates(model: Any, rows: ScoredRows) -> pd.DataFrame:
     classes = model.classes_[output_classes(model)].tolist()
-    label = pd.Index(classes).get_indexer(rows.y)
+    label = None if rows.y is None else pd.Index(classes).get_indexer(rows.y)
     table = rates_by_group(Decisions(rows.decisions, label, classes), rows.attribute, rows.weights)
     cells = table.map(lambda rate: "–" if pd.isna(rate) else f"{rate:.1%}")
     cells["count"] = [f"{size:,}" for size in group_sizes(rows.attribute)]
@@ -145,12 +147,14 @@ def _moments(rows: ScoredRows) -> pd.DataFrame:
             "rows": f"{len(group):,}",
             "mean prediction": f"{mean:.4g}",
             "spread": f"{np.average((z - mean) ** 2, weights=group.weight) ** 0.5:.4g}",
-            "mean error": f"{np.average(abs(z - group.y.astype(float)), weights=group.weight):.4g}",
         }
+        if group.y is not None:
+            error = np.average(abs(z - group.y.astype(float)), weights=group.weight)
+            table[rows.attribute.coding.labels[g]]["mean error"] = f"{error:.4g}"
     return pd.DataFrame(table).T
 
 
-def _group_tables(model: Any, outputs: dict[str, Array], y: Array, attribute: Attribute, weight: Any) -> dict[str, Any]:
+def _group_tables(model: Any, outputs: dict[str, Array], y: Any, attribute: Attribute, weight: Any) -> dict[str, Any]:
     thresholds = {"Unconstrained": model.baseline_threshold_, "Fair": model.threshold_}
     tables = {}
     for name, z in outputs.items():
@@ -158,7 +162,7 @@ def _group_tables(model: Any, outputs: dict[str, Array], y: Array, attribute: At
         tables[f"{name} model"] = _rates(model, rows) if hasattr(model, "classes_") else _moments(rows)
     return tables
 
-# %% ../../nbs/reporting/03_report.ipynb #7641702e
+# %% ../../nbs/reporting/03_report.ipynb #c66488d7
 _HEADLINES = {"met": "The bound is met", "undecided": "The evidence does not decide", "not_met": "The bound is not met"}
 
 
@@ -168,13 +172,13 @@ def _embedded(figure: Figure) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-def render_report(model: Any, X: Any, y: Any, *, sensitive_features: Any, sample_weight: Any = None) -> str:
+def render_report(model: Any, X: Any, y: Any = None, *, sensitive_features: Any, sample_weight: Any = None) -> str:
     """Write the report on a fitted estimator, for a reader who is not a specialist.
 
     Args:
         model: A `FairClassifier` or `FairRegressor` that was fitted with `sensitive_features`.
         X: The rows that it was fitted on.
-        y: Their targets.
+        y: Their targets, if `fit` had any.
         sensitive_features: Their attribute, as it was given to `fit`.
         sample_weight: Their weights, if `fit` had any.
 
@@ -187,14 +191,15 @@ def render_report(model: Any, X: Any, y: Any, *, sensitive_features: Any, sample
         >>> page = fg.render_report(model, X, y, sensitive_features=q)
     """
     c = model.certificate_
-    if c is None or check_rows(X=X, y=y) <= model.certificate_rows_.max():
+    n = check_rows(X=as_table(X, model.estimator_) if hasattr(model, "estimator_") else X, y=y)
+    if c is None or n <= model.certificate_rows_.max():
         raise ValueError("A report needs a model fitted with sensitive_features, and the rows that it was fitted on.")
     outputs, attribute = held_out(model, X, sensitive_features)
-    labels = np.ravel(y)[model.certificate_rows_]
+    labels = None if y is None else np.ravel(y)[model.certificate_rows_]
     if c.weighted and sample_weight is None:
         raise ValueError("The model was fitted with sample_weight, so the report needs it too.")
     _, weight = split_column(X, sample_weight, "sample_weight")
-    weight = as_weights(weight, check_rows(X=X, sample_weight=weight))[model.certificate_rows_]
+    weight = as_weights(weight, n)[model.certificate_rows_]
     groups = _group_tables(model, outputs, labels, attribute, weight)
     classes = list(getattr(model, "classes_", ()))
     page = jinja2.Environment(autoescape=True).from_string(_PAGE)
@@ -207,7 +212,7 @@ def render_report(model: Any, X: Any, y: Any, *, sensitive_features: Any, sample
         attribute=" and ".join(attribute.coding.names).replace("sensitive_features", "the sensitive attribute"),
         meaning=c.measure or CONSTRAINTS[c.constraint],
         word="ratio" if c.is_floor else "gap",
-        score="accuracy" if c.score_name == "accuracy" else "R²",
+        score="R²" if c.score_name == "r2" else c.score_name,
         positive=str(classes[output_classes(model)[1]]) if len(classes) == 2 else None,
         comparison=comparison_table(c).map("{:.3f}".format),
         groups=groups,
