@@ -26,6 +26,7 @@ website:
         contents:
           - guides/1_first_model.ipynb
           - guides/1a_your_rule.ipynb
+          - guides/1b_your_own_model.ipynb
           - guides/2_your_csv.ipynb
           - guides/3_your_keras_model.ipynb
           - guides/4_embeddings.ipynb
@@ -132,6 +133,9 @@ website:
           - evidence/05_certificate.ipynb
           - evidence/06_rules.ipynb
           - evidence/07_certify.ipynb
+          - evidence/08_group_rates.ipynb
+          - evidence/09_revealing.ipynb
+          - evidence/10_overall_gaps.ipynb
       - section: Estimators
         contents:
           - estimators/00_parts.ipynb
@@ -154,6 +158,13 @@ website:
       - section: Reports and commands
         contents:
           - reporting/02_front_plots.ipynb
+          - reporting/02a_page.ipynb
+          - reporting/02b_record.ipynb
+          - reporting/02c_audit_blocks.ipynb
+          - reporting/02d_audit_result.ipynb
+          - reporting/02e_auditing.ipynb
+          - reporting/02f_trade_offs.ipynb
+          - reporting/02g_wrapper_report.ipynb
           - reporting/03_report.ipynb
           - cli/00_program.ipynb
           - cli/01_files.ipynb

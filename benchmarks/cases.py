@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.common import Figures
-from benchmarks.growth import certify, repeats, scale
+from benchmarks.growth import audit, certify, repeats, scale
 from benchmarks.peers import classifier, pca, tsne
 from benchmarks.rules import RULES, prefit, rule, spreads
 from benchmarks.training import penalty, sweep, wrapper
@@ -26,6 +26,7 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     },
     "scale": {f"{name} {rows}": partial(scale, name, rows) for name, n in SIZES.items() for rows in (n // 10, n)},
     "certify": {case: partial(certify, case) for case in ("decisions", "weights and clusters", "top 30% of scores")},
+    "audit": {case: partial(audit, case) for case in ("Python", "Python, top 30%", "command")},
     "repeats": {name: partial(repeats, name) for name in ("FairModelWrapper", "FairClassifier", "FairTSNE")},
     "pca": {"FairPCA": partial(pca, delta=0.06), "PCA": partial(pca, relative_delta=2)},
 }

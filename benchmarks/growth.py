@@ -1,6 +1,9 @@
 """How time and memory grow with the number of rows, and with the number of fits."""
 
+import contextlib
 import gc
+import io
+import tempfile
 import warnings
 from typing import Any
 
@@ -50,6 +53,33 @@ def certify(case: str, n: int = 1_000_000) -> Figures:
     run = fg.certify  # the first use imports it
     with timed() as figures:
         run(sensitive_features=q, bound=0.05, **arguments)
+    return figures
+
+
+def audit(case: str, n: int = 1_000_000) -> Figures:
+    """Scores with labels, by sex and three races, with a verdict, two features and the page."""
+    from fairgauss.cli import main
+
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"sex": rng.choice(["f", "m"], n), "race": rng.choice(["a", "b", "c"], n)})
+    table["score"] = rng.random(n).round(6)
+    table["hired"] = rng.binomial(1, table.score)
+    table["age"] = rng.integers(18, 80, n)
+    table["town"] = rng.choice(["Ely", "Bath", "York"], n)
+    rule: dict[str, Any] = {
+        "bound": 0.8,
+        "constraint": "demographic_parity_ratio",
+        "selection_rate": 0.3 if "30%" in case else None,
+    }
+    run = fg.audit_predictions  # the first use imports it
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        table.to_csv(f"{folder}/rows.csv", index=False)
+        options = "--prediction score --target hired --sensitive sex --sensitive race --bound 0.05"
+        with timed() as figures:
+            if case == "command":
+                main(["audit", f"{folder}/rows.csv", *options.split(), "--out", folder])
+            else:
+                run(table.score, table[["sex", "race"]], y_true=table.hired, X=table[["age", "town"]], **rule).to_html()
     return figures
 
 

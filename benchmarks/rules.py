@@ -95,6 +95,7 @@ def _oxonfair(X: Array, y: Array, q: Array, bound: float, constraint: str = "", 
     inferred = False if options.get("use_attribute") else _trees().fit(X[:cut], group[:cut])
     validation = oxonfair.DataDict(y[cut:], X[cut:], group[cut:])
     fair = oxonfair.FairPredictor(_trees().fit(X[:cut], y[:cut]), validation, inferred_groups=inferred)
+    grid = 7 if len(names) > 2 else False  # with six groups, its default grid asks for 109 GiB
     if rate := options.get("selection_rate"):
         top = oxonfair.group_metrics.GroupMetric(  # it has no selection rate, so straying from it is made costly
             lambda tp, fp, fn, tn: (
@@ -106,7 +107,7 @@ def _oxonfair(X: Array, y: Array, q: Array, bound: float, constraint: str = "", 
     elif constraint:
         fair.fit(metrics.accuracy, metrics.equalized_odds_max, bound)
     else:
-        fair.fit(metrics.accuracy, metrics.pos_pred_rate.max_diff, bound)
+        fair.fit(metrics.accuracy, metrics.pos_pred_rate.max_diff, bound, grid_width=grid)
 
     def predict(X: Array, q: Array) -> tuple[Array, Array]:
         scores = np.asarray(fair.predict_proba({"data": X, "target": None, "groups": np.searchsorted(names, q)}))

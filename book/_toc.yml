@@ -9,6 +9,7 @@ parts:
     chapters:
       - file: guides/1_first_model
       - file: guides/1a_your_rule
+      - file: guides/1b_your_own_model
       - file: guides/2_your_csv
       - file: guides/3_your_keras_model
       - file: guides/4_embeddings
@@ -115,6 +116,9 @@ parts:
       - file: evidence/05_certificate
       - file: evidence/06_rules
       - file: evidence/07_certify
+      - file: evidence/08_group_rates
+      - file: evidence/09_revealing
+      - file: evidence/10_overall_gaps
   - caption: Estimators
     chapters:
       - file: estimators/00_parts
@@ -137,6 +141,13 @@ parts:
   - caption: Reports and commands
     chapters:
       - file: reporting/02_front_plots
+      - file: reporting/02a_page
+      - file: reporting/02b_record
+      - file: reporting/02c_audit_blocks
+      - file: reporting/02d_audit_result
+      - file: reporting/02e_auditing
+      - file: reporting/02f_trade_offs
+      - file: reporting/02g_wrapper_report
       - file: reporting/03_report
       - file: cli/00_program
       - file: cli/01_files

@@ -19,7 +19,7 @@ __version__ = "0.1.0"
 os.environ.setdefault("KERAS_BACKEND", "jax")
 sys.meta_path.append(old_paths.OldModules())
 
-# %% ../nbs/package/01_init.ipynb #2a1078b5
+# %% ../nbs/package/01_init.ipynb #d9df4915
 _PLAIN = {
     "data.attributes": "check_attribute",
     "data.checks": "FairGaussWarning",
@@ -38,8 +38,10 @@ _PLAIN = {
     "metrics.ratios": "demographic_parity_ratio equal_opportunity_ratio group_table",
     "metrics.scorers": "fairness_scorer",
     "postprocessing.own_models": "ScoreColumn",
+    "reporting.audit_result": "PredictionAudit",
     "reporting.front_plots": "plot_frontier plot_fronts plot_penalties",
     "reporting.group_plots": "plot_embeddings plot_scores",
+    "reporting.prediction_audit": "audit_predictions",
     "reporting.report": "render_report",
     "search.bisection": "Algorithm1 LogSearch SearchResult Status",
     "storage.loading": "load",
@@ -82,7 +84,7 @@ def _attribute(name: str) -> Any:
 def __dir__() -> list[str]:
     return [*_HOME, "__version__"]
 
-# %% ../nbs/package/01_init.ipynb #a4d8802f
+# %% ../nbs/package/01_init.ipynb #3597e452
 if TYPE_CHECKING:
     from fairgauss import metrics as metrics
     from fairgauss.data.attributes import check_attribute as check_attribute
@@ -164,12 +166,14 @@ if TYPE_CHECKING:
     )
     from fairgauss.penalties.probes import fit_probe as fit_probe
     from fairgauss.postprocessing.own_models import ScoreColumn as ScoreColumn
+    from fairgauss.reporting.audit_result import PredictionAudit as PredictionAudit
     from fairgauss.reporting.front_plots import (
         plot_frontier as plot_frontier,
         plot_fronts as plot_fronts,
         plot_penalties as plot_penalties,
     )
     from fairgauss.reporting.group_plots import plot_embeddings as plot_embeddings, plot_scores as plot_scores
+    from fairgauss.reporting.prediction_audit import audit_predictions as audit_predictions
     from fairgauss.reporting.report import render_report as render_report
     from fairgauss.search.bisection import (
         Algorithm1 as Algorithm1,

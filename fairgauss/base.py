@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['progress', 'all_or_nothing', 'TableEstimator', 'FairEstimator']
 
-# %% ../nbs/base.ipynb #e5c3522d
+# %% ../nbs/base.ipynb #cabcfc57
 import inspect
 from collections.abc import Callable
 from functools import wraps
@@ -19,8 +19,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
 from .data.attributes import Attribute, check_attribute
-from .data.checks import Array, check_rows, warn
-from .data.tables import TableCoding, describe_table, split_sensitive
+from .data.checks import Array, check_rows, from_polars, warn
+from .data.tables import TableCoding, centred_if_far, describe_table, split_sensitive
 from .storage.atomic_writes import PathLike
 from .storage.saving import save_object
 
@@ -55,19 +55,30 @@ def all_or_nothing(fit: _Fit) -> _Fit:
 
     return cast(_Fit, guarded)
 
-# %% ../nbs/base.ipynb #9258e719
+# %% ../nbs/base.ipynb #72c5be97
 class TableEstimator(BaseEstimator):
     "An estimator that learns how to read a table."
 
     _allow_gaps = False  # Whether a missing number in X is filled, or an error
     _dtype: Any = np.float32
+    _column_labels: list[int] = []
 
     def _by_name(self, X: Any, reset: bool) -> bool:
         "Whether the columns of `X` are read by their names."
         named = isinstance(X, pd.DataFrame) and all(isinstance(column, str) for column in X)
         return named and (reset or hasattr(self, "feature_names_in_"))
 
+    def _in_fitted_order(self, X: Any, reset: bool) -> Any:
+        "`X`, with columns whose labels are not text in the order that they had in training."
+        labels = list(X.columns) if isinstance(X, pd.DataFrame) and not self._by_name(X, True) else []
+        if reset:
+            self._column_labels = labels if all(isinstance(label, int) for label in labels) else []
+        elif labels and len(labels) == len(set(labels)) and set(labels) == set(self._column_labels):
+            return X[self._column_labels]
+        return X
+
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        X = self._in_fitted_order(from_polars(X), reset)
         if self._by_name(X, reset):
             if X.empty:
                 raise ValueError(f"X is empty: it has shape {X.shape}.")
@@ -98,7 +109,8 @@ class TableEstimator(BaseEstimator):
         check_rows(X=X if isinstance(X, pd.DataFrame) else range(len(frame)), sensitive_features=attribute, **others)
         if q is None and getattr(self, "method", None) != "plain":
             warn(f"{type(self).__name__} was given no sensitive_features, so its result is unconstrained.")
-        self.table_ = self._describe(frame)
+        table = self._describe(frame)
+        self.table_ = centred_if_far(table) if self._dtype == np.float32 else table
         return self.table_.encode(frame, self._dtype), attribute
 
 # %% ../nbs/base.ipynb #b859f614

@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# %% ../nbs/package/00_old_paths.ipynb #5fe17690
+# %% ../nbs/package/00_old_paths.ipynb #9743e432
 OLD_MODULES = {
     "affinities": "embeddings.affinities",
     "archive": "storage.saving storage.loading",
@@ -53,7 +53,7 @@ OLD_MODULES = {
     "pca": "embeddings.pca",
     "plots": "reporting.figures reporting.group_plots reporting.front_plots",
     "probes": "penalties.probes penalties.attribute_probes",
-    "reading": "storage.table_files storage.column_types",
+    "reading": "storage.table_files storage.column_types storage.csv_cells",
     "repair": "embeddings.repair",
     "report": "reporting.report",
     "runs": "training.runner training.driver",

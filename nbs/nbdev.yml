@@ -4,7 +4,7 @@ project:
 website:
   title: "fairgauss"
   site-url: "/"
-  description: "Keras models and embeddings that are independent of a sensitive attribute"
+  description: "Models and embeddings that are independent of a sensitive attribute"
   repo-branch: main
   repo-url: ""
 

@@ -25,7 +25,7 @@ from ..reporting.group_plots import plot_embeddings
 from ..storage.loading import MODEL_FILE
 from ..storage.table_files import write_table
 
-# %% ../../nbs/cli/04_embed.ipynb #0fa3bf6c
+# %% ../../nbs/cli/04_embed.ipynb #3f2126e8
 _METHODS: dict[str, Any] = {"tsne": FairTSNE, "pca": FairPCA, "autoencoder": FairAutoencoder}
 
 
@@ -40,9 +40,9 @@ def _audits(maps: dict[str, Array], attribute: Attribute, x: Array, y: Any) -> p
 def embed(args: Namespace) -> int:
     "Embed a file's rows so that the attribute is hidden."
     labels = [args.label] if args.label else []
-    frame = read_columns(args, [*args.sensitive, *args.ignore, *labels])
+    frame = read_columns(args, [*args.sensitive, *labels])
     q = sensitive_columns(frame, args.sensitive)
-    X = frame.drop(columns=[*q, *args.ignore, *labels])
+    X = frame.drop(columns=[*q, *labels])
     y = frame[args.label] if args.label else None
     attribute = check_attribute(q, groups=True, name=" and ".join(q))
     check_writable(args.out)

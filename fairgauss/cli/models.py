@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fit', 'adjust', 'demo', 'predict']
 
-# %% ../../nbs/cli/02_models.ipynb #a0f9a3fe
+# %% ../../nbs/cli/02_models.ipynb #ad593963
 import json
 from argparse import Namespace
 from typing import Any
@@ -16,12 +16,15 @@ from fairgauss.cli.files import (
     NOT_MET,
     attribute_kinds,
     check_writable,
+    command_record,
     complete,
     named_class,
+    open_columns,
     optional_column,
     output_paths,
     read_columns,
     sensitive_columns,
+    typed_columns,
 )
 from .program import make_parser
 from ..data.checks import Array, warn
@@ -33,7 +36,7 @@ from ..postprocessing.own_models import ScoreColumn
 from ..postprocessing.score_scales import are_probabilities
 from ..reporting.report import comparison_table, held_out, render_report, scores_figure
 from ..storage.loading import MODEL_FILE, load
-from ..storage.table_files import write_table
+from ..storage.table_files import carried_cells, is_parquet, write_table
 
 # %% ../../nbs/cli/02_models.ipynb #956ea51b
 def _is_categorical(y: pd.Series) -> bool:
@@ -84,29 +87,28 @@ def _estimator(args: Namespace, model: Any, y: pd.Series | None, classify: bool)
         **given,
     )
 
-# %% ../../nbs/cli/02_models.ipynb #e0208f00
+# %% ../../nbs/cli/02_models.ipynb #79e08260
 def _fit(frame: pd.DataFrame, args: Namespace, source: Any) -> int:
     y = optional_column(frame, args.target)
     q = sensitive_columns(frame, args.sensitive, args.quantity)
     if args.target in args.sensitive:
         raise ValueError(f"Column {args.target!r} cannot be both the target and a sensitive attribute.")
     check_writable(args.out)
-    X = frame.drop(columns=[*q, *args.ignore, *filter(None, [args.target, args.weight, args.cluster, args.split])])
+    X = frame.drop(columns=[*q, *filter(None, [args.target, args.weight, args.cluster, args.split])])
     classify = _classifies(frame, args)
     if y is not None and classify and y.dtype.kind == "f" and (y % 1).any():
         y = y.astype(str)
     weight = optional_column(frame, args.weight)
     own_rows = _own_rows(complete(frame[args.split])) if args.split else {}
     model = _estimator(args, source, y, classify)
-    model.fit(
-        X, y, sensitive_features=q, sample_weight=weight, clusters=optional_column(frame, args.cluster), **own_rows
-    )
+    data = {"sensitive_features": q, "sample_weight": weight, "clusters": optional_column(frame, args.cluster)}
+    model.fit(X, y, **data, **own_rows)
     certificate = model.certificate_
     with output_paths(args.out, MODEL_FILE, "certificate.json", "report.html", "scores.png") as paths:
         saved, fields, report, picture = paths
         model.save(saved)
         fields.write_text(json.dumps(certificate.to_dict(), indent=2), "utf-8")
-        report.write_text(render_report(model, X, y, sensitive_features=q, sample_weight=weight), "utf-8")
+        report.write_text(render_report(model, X, y, record=command_record(args), **data), "utf-8")
         scores_figure(model, *held_out(model, X, q)).savefig(picture)
     print(comparison_table(certificate).round(3).to_string())
     print(f"\nStatus: {certificate.status}. {certificate.verdict}")
@@ -115,7 +117,7 @@ def _fit(frame: pd.DataFrame, args: Namespace, source: Any) -> int:
 
 
 def _read(args: Namespace, *more: str) -> pd.DataFrame:
-    names = [args.target, *args.sensitive, *args.ignore, args.weight, args.cluster, args.split, *more]
+    names = [args.target, *args.sensitive, args.weight, args.cluster, args.split, *more]
     return read_columns(args, names, as_text=[args.cluster] if args.cluster else [])
 
 
@@ -138,9 +140,12 @@ def demo(args: Namespace) -> int:
     adult = load_adult()[[*ADULT_NUMBERS, *ADULT_CATEGORIES, "sex", "income"]]
     adult["income"] = adult["income"].map({0: "<=50K", 1: ">50K"})
     options = ["--target=income", "--sensitive=sex", "--bound=0.05", f"--out={args.out}", f"--seed={args.seed}"]
-    return _fit(adult, make_parser().parse_args(["fit", "adult", *options]), None)
+    settings = make_parser().parse_args(["fit", "adult", *options])
+    settings.file = None
+    settings.argv = ["demo", *options[-2:]]
+    return _fit(adult, settings, None)
 
-# %% ../../nbs/cli/02_models.ipynb #522cd562
+# %% ../../nbs/cli/02_models.ipynb #ab8ebfdb
 def _beside(frame: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
     clash = [name for name in columns if name in frame]
     if clash:
@@ -167,7 +172,12 @@ def predict(args: Namespace) -> int:
     coding = model.attribute_coding_
     sensitive = {} if coding is None else dict(zip(coding.names, coding.levels, strict=True))
     text += [name for name, levels in sensitive.items() if levels and isinstance(levels[0], str)]
-    frame = read_columns(args, [*(column.name for column in features), *scores, *sensitive], text)
+    names = [*(column.name for column in features), *scores, *sensitive]
+    levels = [level for each in [*(column.levels for column in features), *sensitive.values()] for level in each or ()]
+    cells = open_columns(args, names)
+    frame = typed_columns(
+        cells, args, names, text, keep=[level for level in levels if level and isinstance(level, str)]
+    )
     q = (
         pd.DataFrame({name: _spelt_as(frame[name], levels) for name, levels in sensitive.items()})
         if sensitive
@@ -179,6 +189,9 @@ def predict(args: Namespace) -> int:
         probabilities = model.predict_proba(frame, sensitive_features=q).round(6)
         for name, column in zip(model.classes_, probabilities.T, strict=True):
             columns[f"probability_{name}"] = column
-    write_table(_beside(frame, columns), args.out)
+    carried = carried_cells(cells)
+    if is_parquet(args.out) and not is_parquet(args.file):
+        carried[[name for name in frame if name not in text]] = frame.drop(columns=text)
+    write_table(_beside(carried, columns), args.out)
     print(f"Wrote {len(frame):,} predictions to {args.out}")
     return 0

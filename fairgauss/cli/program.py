@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['make_parser', 'main']
 
-# %% ../../nbs/cli/00_program.ipynb #01a05079
+# %% ../../nbs/cli/00_program.ipynb #5e84b984
 import argparse
 import importlib
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -65,10 +66,10 @@ _RULE: dict[str, dict[str, Any]] = {
     },
 }
 
-# %% ../../nbs/cli/00_program.ipynb #f5fdce7d
+# %% ../../nbs/cli/00_program.ipynb #96231d0b
 _OPTIONS: dict[str, dict[str, Any]] = {
     "model": {"type": Path, "metavar": "DIR", "help": "the folder that 'fit' or 'adjust' wrote"},
-    "file": {"type": Path, "metavar": "FILE", "help": "a CSV or Parquet file"},
+    "file": {"type": Path, "metavar": "FILE", "help": "a CSV, .xlsx or Parquet file"},
     "--target": {"metavar": "COL", "help": "the column with the true outcomes"},
     "--prediction": {"metavar": "COL", "help": "the column of scores or decisions"},
     "--sensitive": {"metavar": "COL", "action": "append", "help": "a sensitive column; repeat for several"},
@@ -89,7 +90,20 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     **_RULE,
     "--json": {"action": "store_true", "help": "print JSON"},
     "--seed": {"type": int, "default": 0, "metavar": "N", "help": "default: 0"},
-    "--out": {"type": Path, "default": Path("demo"), "help": "where to write"},
+    "--out": {"type": Path, "help": "where to write"},
+    "--reference": {
+        "metavar": "GROUP",
+        "action": "append",
+        "default": [],
+        "help": "the group that ratios are over, or COL=GROUP; may be repeated",
+    },
+    "--sheet": {"metavar": "NAME", "help": "a workbook's sheet (default: the first)"},
+    "--keep": {
+        "metavar": "WORD",
+        "action": "append",
+        "default": [],
+        "help": "a word such as NA that is a value, not a gap",
+    },
     "--decimal": {"choices": [".", ","], "metavar": "MARK", "help": "'.' or ',', if the file does not show which"},
     "--date-order": {"choices": ["dmy", "mdy"], "help": "if the file does not show which"},
 }
@@ -104,8 +118,8 @@ _COMMANDS = {  # A star marks a required option
     ),
     "predict": ("apply a model to new rows", "model file --out*"),
     "audit": (
-        "measure the gaps in any predictions, and certify a bound",
-        f"file --prediction* --sensitive* --target {' '.join(_RULE)} --json",
+        "audit any predictions, and certify a bound",
+        f"file --prediction* --sensitive* --target {' '.join(_RULE)} --reference --ignore --json --out",
     ),
     "embed": (
         "make a map that hides the attribute",
@@ -117,13 +131,13 @@ _COMMANDS = {  # A star marks a required option
 
 def _add_options(command: argparse.ArgumentParser, options: list[str]) -> None:
     if "file" in options:
-        options = [*options, "--decimal", "--date-order"]
+        options = [*options, "--sheet", "--keep", "--decimal", "--date-order"]
     for option in options:
         name = option.rstrip("*")
         required: dict[str, Any] = {"required": True} if option.endswith("*") else {}
         command.add_argument(name, **_OPTIONS[name], **required)
 
-# %% ../../nbs/cli/00_program.ipynb #76ca349f
+# %% ../../nbs/cli/00_program.ipynb #0dac2f90
 def make_parser() -> argparse.ArgumentParser:
     "The parser of the command line."
     parser = argparse.ArgumentParser(
@@ -136,9 +150,10 @@ def make_parser() -> argparse.ArgumentParser:
     for name, (summary, options) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         _add_options(command, options.split())
+    commands.choices["demo"].set_defaults(out=Path("demo"))
     return parser
 
-# %% ../../nbs/cli/00_program.ipynb #1b1bafa5
+# %% ../../nbs/cli/00_program.ipynb #d4542519
 _MODULES = {
     "fit": "models",
     "adjust": "models",
@@ -151,7 +166,10 @@ _MODULES = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     "Run the command line, and return its exit status."
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a letter of a group's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = make_parser().parse_args(argv)
+    args.argv = list(sys.argv[1:] if argv is None else argv)
     shown: set[str] = set()
 
     def show(message: Any, *_: Any, **__: Any) -> None:

@@ -4,25 +4,29 @@
 
 # %% auto #0
 __all__ = ['MAX_LEVELS', 'require_columns', 'split_sensitive', 'split_column', 'Column', 'too_many_levels', 'TableCoding',
-           'describe_table']
+           'centred_if_far', 'describe_table']
 
-# %% ../../nbs/data/02_tables.ipynb #970fe3d3
+# %% ../../nbs/data/02_tables.ipynb #e859764b
 import difflib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .checks import Array, warn
+from .attributes import holds_decimals
+from .checks import Array, from_polars, warn
 
-# %% ../../nbs/data/02_tables.ipynb #36247300
+# %% ../../nbs/data/02_tables.ipynb #40ae9f17
 def require_columns(frame: pd.DataFrame, names: Iterable[Any]) -> None:
-    "Refuse any of `names` that is not a column of `frame`."
+    "Refuse any of `names` that is not a column of `frame`, or is several."
+    repeated = set(frame.columns[frame.columns.duplicated()])
     known = {str(column).casefold(): str(column) for column in frame.columns}
     for name in names:
+        if name in repeated:
+            raise ValueError(f"More than one column is called {name!r}.")
         if name not in frame.columns:
             near = [known[key] for key in difflib.get_close_matches(str(name).casefold(), known)]
             hint = f"The columns are {list(known.values())[:20]}."
@@ -42,6 +46,7 @@ def _names_columns(names: Any, X: Any) -> bool:
 
 def split_sensitive(X: Any, sensitive_features: Any) -> tuple[Any, Any]:
     "The features and the attribute."
+    X = from_polars(X)
     names = [sensitive_features] if isinstance(sensitive_features, str) else sensitive_features
     if _names_columns(names, X):
         require_columns(X, names)
@@ -55,12 +60,13 @@ def split_column(X: Any, column: Any, argument: str) -> tuple[Any, Any]:
     "The features and the values of `column`, which may be those values already, or the name of a column of `X`."
     if not isinstance(column, str):
         return X, column
+    X = from_polars(X)
     if not isinstance(X, pd.DataFrame):
         raise ValueError(f"{argument}={column!r} names a column, so X must be a DataFrame.")
     require_columns(X, [column])
     return X.drop(columns=column), X[column]
 
-# %% ../../nbs/data/02_tables.ipynb #f1d9e97b
+# %% ../../nbs/data/02_tables.ipynb #3f083a9c
 @dataclass(frozen=True)
 class Column:
     "How one column becomes numbers."
@@ -72,6 +78,7 @@ class Column:
     marks_gaps: bool = False
     centre: float = 0.0
     scale: float = 1.0
+    origin: float = 0.0  # Subtracted even when the table is not standardised
 
     @property
     def output_names(self) -> list[str]:
@@ -80,7 +87,7 @@ class Column:
             return [f"{self.name}={level}" for level in self.levels]
         return [str(self.name), f"{self.name} missing"] if self.marks_gaps else [str(self.name)]
 
-# %% ../../nbs/data/02_tables.ipynb #ad8618c9
+# %% ../../nbs/data/02_tables.ipynb #9c0f7c37
 def _text(values: pd.Series) -> tuple[Array, pd.Index]:
     "Each row's position among the column's distinct levels, and those levels; a gap is the empty one."
     codes, distinct = pd.factorize(values)
@@ -94,6 +101,10 @@ def _numbers(values: pd.Series, kind: str) -> Array:
     if kind == "date":
         dates = pd.to_datetime(values, errors="coerce", format="ISO8601", utc=True)
         parsed = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    elif values.dtype.kind == "M":
+        raise ValueError(f"Column {values.name!r} holds dates, but it held numbers in training.")
+    elif holds_decimals(values):
+        parsed = values.astype("Float64")
     elif values.dtype.kind == "m":
         parsed = values / pd.Timedelta(days=1)
     else:
@@ -109,7 +120,7 @@ def _numbers(values: pd.Series, kind: str) -> Array:
 
 
 def _kind(values: pd.Series) -> str:
-    if values.dtype.kind in "biufm":
+    if values.dtype.kind in "biufm" or holds_decimals(values):
         return "number"
     distinct = pd.Series(values.dropna().unique()).astype(str)
     if distinct.empty or not distinct.str.match(r"\d{4}-\d\d-\d\d").all():
@@ -156,7 +167,7 @@ def _describe(values: pd.Series) -> Column | None:
         scale=known.std() if np.ptp(known) else 1.0,
     )
 
-# %% ../../nbs/data/02_tables.ipynb #cc406979
+# %% ../../nbs/data/02_tables.ipynb #009b0e93
 @dataclass(frozen=True)
 class TableCoding:
     "How a table becomes a matrix."
@@ -174,6 +185,13 @@ class TableCoding:
     def names(self) -> list[str]:
         "A name for each column of the matrix."
         return [name for column in self.columns for name in self.names_of(column)]
+
+    @property
+    def origins(self) -> Array:
+        "What was subtracted from each column of the matrix, to fit it into float32."
+        return np.array(
+            [column.origin * (i == 0) for column in self.columns for i in range(len(self.names_of(column)))]
+        )
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -198,8 +216,7 @@ class TableCoding:
         if gaps.any() and not column.marks_gaps:
             warn(f"{gaps.sum()} rows of {column.name!r} are missing, as none were in training; they take its median.")
         numbers = np.where(gaps, column.fill, numbers)
-        if self.standardise:
-            numbers = (numbers - column.centre) / column.scale
+        numbers = (numbers - column.centre) / column.scale if self.standardise else numbers - column.origin
         return [numbers, gaps] if column.marks_gaps else [numbers]
 
     def encode(self, frame: pd.DataFrame, dtype: Any = np.float32) -> Array:
@@ -209,7 +226,15 @@ class TableCoding:
         blocks = [block.reshape(len(frame), -1) for block in blocks]
         return np.concatenate(blocks or [np.empty((len(frame), 0))], axis=1, dtype=dtype)
 
-# %% ../../nbs/data/02_tables.ipynb #04a5f592
+# %% ../../nbs/data/02_tables.ipynb #890e0721
+def centred_if_far(table: TableCoding) -> TableCoding:
+    "`table`, with an origin for each column that float32 would blur."
+    columns = (
+        replace(each, origin=each.centre) if abs(each.centre) > 1e3 * each.scale else each for each in table.columns
+    )
+    return table if table.standardise else replace(table, columns=tuple(columns))
+
+
 def describe_table(
     frame: pd.DataFrame,
     standardise: bool | None = None,  # `None`: only if there is text or a date
@@ -217,8 +242,7 @@ def describe_table(
     may_be_empty: bool = False,
 ) -> TableCoding:
     "Learn how to read `frame`."
-    if not frame.columns.is_unique:
-        raise ValueError(f"More than one column is called {frame.columns[frame.columns.duplicated()][0]!r}.")
+    require_columns(frame, frame.columns)
     described = {name: _describe(values.infer_objects()) for name, values in frame.items()}
     left_out = [name for name, column in described.items() if column is None]
     if left_out:

@@ -102,7 +102,7 @@ def _audit(code: Array, X: Array, attribute: Attribute, rows: Array, bandwidths:
     warn(f"The {len(rows)} held-out rows are too few to audit, so audit_ is None.")
     return None
 
-# %% ../../nbs/embeddings/09_autoencoder.ipynb #663e8abd
+# %% ../../nbs/embeddings/09_autoencoder.ipynb #219ee9b3
 class FairAutoencoder(FairEmbedding):
     """An autoencoder whose code keeps within a bound on the MMD between groups.
 
@@ -252,11 +252,12 @@ class FairAutoencoder(FairEmbedding):
             Y: A matrix with `n_components` columns.
 
         Returns:
-            The decoder's rows, in the columns of `encode`.
+            The decoder's rows, in the columns of `encode`. One that was centred to fit float32 gets its mean back.
 
         Example:
             >>> model.inverse_transform([[1.0, 2.0]]).shape
             (1, 4)
         """
         check_is_fitted(self)
-        return run_network(self.decoder_, as_matrix(Y, "Y", np.float32))
+        rows = run_network(self.decoder_, as_matrix(Y, "Y", np.float32))
+        return rows + self.table_.origins if self.table_.origins.any() else rows

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['output_classes', 'FairClassifier']
 
-# %% ../../nbs/estimators/08_classifier.ipynb #a3959716
+# %% ../../nbs/estimators/08_classifier.ipynb #19d5e47b
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..data.checks import Array, check_number
+from ..data.checks import Array, check_number, warn_of_spellings
 from .fair_model import FairModel
 from .judge import Use
 from .scoring import is_adjusted
@@ -24,7 +24,7 @@ from ..metrics.gaps import positive_class_matters
 from ..metrics.scorecards import all_classes, decisions
 from ..postprocessing.own_models import ScoreColumn
 
-# %% ../../nbs/estimators/08_classifier.ipynb #9562deb7
+# %% ../../nbs/estimators/08_classifier.ipynb #52cd2fdd
 def _class_codes(y: Array) -> tuple[Array, Array]:
     "The sorted classes of `y`, and each row's position among them."
     missing = pd.isna(y)
@@ -33,6 +33,7 @@ def _class_codes(y: Array) -> tuple[Array, Array]:
     y = pd.Series(y).infer_objects().to_numpy() if y.dtype == object else y
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
+    warn_of_spellings(classes.tolist(), "y")
     if not 2 <= len(classes) <= 100:
         raise ValueError(
             f"y has {len(classes)} class(es), and a classifier takes from 2 to 100; one class is nothing to learn."
@@ -65,7 +66,7 @@ def output_classes(model: Any) -> Array:
     "The position in `classes_` of each class that a fitted model's outputs are for."
     return np.argsort([each == model.pos_label_ for each in model.classes_.tolist()], kind="stable")
 
-# %% ../../nbs/estimators/08_classifier.ipynb #3bd57ff4
+# %% ../../nbs/estimators/08_classifier.ipynb #b5d7582f
 class FairClassifier(ClassifierMixin, FairModel):
     """The most accurate classifier that keeps a gap between groups within a bound, with its evidence.
 
@@ -102,6 +103,7 @@ class FairClassifier(ClassifierMixin, FairModel):
     Attributes:
         certificate_: The `Certificate`, or `None` after a fit with no `sensitive_features`.
         certificate_rows_: The positions of the rows that it rests on.
+        split_sizes_: The number of rows in each part.
         frontier_: A table of every model that was tried, as measured on the validation rows.
         model_: The chosen model, which takes `encode(X)`: a plain Keras model, or the adjustment of the scores. For two
             classes it gives the probability of `pos_label_`.

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FairModel']
 
-# %% ../../nbs/estimators/07_fair_model.ipynb #f98f5915
+# %% ../../nbs/estimators/07_fair_model.ipynb #15b6f5b8
 import copy
 import inspect
 import warnings
@@ -27,6 +27,7 @@ from fairgauss.data.checks import (
     as_weights,
     check_number,
     check_rows,
+    from_polars,
     warn,
 )
 from ..data.tables import TableCoding, describe_table, split_column, split_sensitive
@@ -45,7 +46,7 @@ from ..storage.atomic_writes import PathLike
 from ..storage.foreign_models import LeftOut
 from ..storage.saving import save_object
 
-# %% ../../nbs/estimators/07_fair_model.ipynb #4a01a43e
+# %% ../../nbs/estimators/07_fair_model.ipynb #ea12d126
 class _Predicting(Fitting):
     "Applies and saves a fitted model."
 
@@ -92,6 +93,7 @@ class _Predicting(Fitting):
             >>> x = model.encode(X)
         """
         check_is_fitted(self)
+        X = from_polars(X)
         table = as_table(X, self.estimator_) if hasattr(self, "estimator_") else X
         x = super().encode(table)
         attribute = self._new_attribute(table if isinstance(table, pd.DataFrame) else x, sensitive_features)
@@ -149,7 +151,7 @@ class _Saving(_Predicting):
         cloned.model = self.model
         return cloned
 
-# %% ../../nbs/estimators/07_fair_model.ipynb #af8e490c
+# %% ../../nbs/estimators/07_fair_model.ipynb #54561215
 def _sized(values: Any) -> Any:
     "`values`, as something with a length."
     return values if values is None or hasattr(values, "__len__") else np.asarray(values)
@@ -203,12 +205,12 @@ class _Reading(_Saving):
         if hasattr(self.model, "predict_proba") and not isinstance(self, ClassifierMixin):
             raise ValueError(f"{type(self.model).__name__} is a classifier, so it needs FairClassifier.")
         prefit = is_fitted_source(self.model, self.prefit)
-        by_name = isinstance(given, pd.DataFrame) and self._by_name(given, reset=False)
-        features = list(self.feature_names_in_) if by_name else None
+        features = list(getattr(self, "feature_names_in_", self._column_labels)) or None
+        features = features if isinstance(given, pd.DataFrame) and set(features or ()) <= set(given) else None
         columns = fitted_columns(self.model, given, features) if prefit else features
         return Source(self.model, prefit, given, columns, self.table_, self._ordered_classes(), seed)
 
-# %% ../../nbs/estimators/07_fair_model.ipynb #f200b26a
+# %% ../../nbs/estimators/07_fair_model.ipynb #493cf3c8
 class FairModel(_Reading):
     "Base of the classifier and the regressor."
 
@@ -248,6 +250,7 @@ class FairModel(_Reading):
             >>> verdict = model.fit(X, y, sensitive_features=q).certificate_.verdict
         """
         constraint = as_constraint(self.constraint, decisions=isinstance(self, ClassifierMixin))
+        X = from_polars(X)
         self.scorer_ = self.proxy_ = None
         self.certificate_: Certificate | Any = None
         rows, use = self._read(X, y, sensitive_features, sample_weight, clusters, constraint)
@@ -283,6 +286,8 @@ class FairModel(_Reading):
         rows.attribute.report_missing("they train the task, but not the penalty or the gaps")
         is_input, notes = review_table(rows, self.table_)
         self.certificate_rows_ = dealt[-1]
+        names = ["training", "validation"][: len(dealt) - 1] + ["certificate"]
+        self.split_sizes_ = {name: len(positions) for name, positions in zip(names, dealt, strict=True)}
         if source is None:
             certificate = self._train([rows[positions] for positions in dealt], rule, use, seed)
         else:

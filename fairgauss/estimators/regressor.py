@@ -16,7 +16,7 @@ from .fair_model import FairModel
 from .judge import Use
 from ..evidence.constraints import Constraint
 
-# %% ../../nbs/estimators/09_regressor.ipynb #efa4ed77
+# %% ../../nbs/estimators/09_regressor.ipynb #0dc5d444
 class FairRegressor(RegressorMixin, FairModel):
     """The best regressor whose predictions keep a gap between groups within a bound, with its evidence.
 
@@ -47,6 +47,7 @@ class FairRegressor(RegressorMixin, FairModel):
     Attributes:
         certificate_: The `Certificate`, or `None` after a fit with no `sensitive_features`.
         certificate_rows_: The positions of the rows that it rests on.
+        split_sizes_: The number of rows in each part.
         frontier_: A table of every model that was tried, as measured on the validation rows.
         model_: The chosen model, which takes `encode(X)`: a plain Keras model, or the adjustment of the scores.
         estimator_: Your own model as it was fitted, if its scores are adjusted.

@@ -6,13 +6,13 @@
 __all__ = ['DEFAULT_THRESHOLD', 'is_stated', 'check_cutoff', 'in_precision_of', 'nearest_share', 'cutoff_for_rate', 'class_name',
            'order_classes', 'is_text', 'Decisions', 'read_decisions']
 
-# %% ../../nbs/metrics/00_decisions.ipynb #ed63bfd9
+# %% ../../nbs/metrics/00_decisions.ipynb #5f76711a
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
-from ..data.checks import Array, as_matrix, check_number, warn
+from ..data.checks import Array, as_matrix, check_number, warn, warn_of_spellings
 
 # %% ../../nbs/metrics/00_decisions.ipynb #22545ba2
 class _Unstated(float):
@@ -95,7 +95,7 @@ def _listed(classes: list[Any]) -> str:
     names = [repr(each) if isinstance(each, str) else class_name(each) for each in classes[:10]]
     return f"[{', '.join(names)}{', ...' if len(classes) > 10 else ''}]"
 
-# %% ../../nbs/metrics/00_decisions.ipynb #fe63ddda
+# %% ../../nbs/metrics/00_decisions.ipynb #245ceb92
 class _Named(NamedTuple):
     "A column of classes."
 
@@ -125,6 +125,7 @@ def _named(values: Any, name: str) -> _Named:
     if array.size != len(array) or codes.min() < 0:
         raise ValueError(f"{name} must be one column of classes, with no missing values (NaN).")
     classes, positions = np.unique(spellings.astype(str), return_inverse=True)
+    warn_of_spellings(classes.tolist(), name)
     return _Named(positions[codes], classes.tolist())
 
 

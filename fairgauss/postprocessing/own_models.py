@@ -6,7 +6,7 @@
 __all__ = ['MAX_DENSE_COLUMNS', 'ScoreColumn', 'take_rows', 'as_table', 'OwnModel', 'fitted_columns', 'train_own',
            'held_out_scores']
 
-# %% ../../nbs/postprocessing/05_own_models.ipynb #6e3743b3
+# %% ../../nbs/postprocessing/05_own_models.ipynb #3e3aea50
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from ..data.checks import Array, as_matrix, check_rows, warn
+from ..data.checks import Array, as_matrix, check_rows, from_polars, warn
 from ..data.tables import TableCoding, require_columns
 from .trees import fold_pairs
 from ..storage.saved_types import is_keras_object
@@ -52,7 +52,7 @@ class ScoreColumn:
         require_columns(frame, names)
         return as_matrix(frame[names], f"The score column {self.column!r}")
 
-# %% ../../nbs/postprocessing/05_own_models.ipynb #3dfb4488
+# %% ../../nbs/postprocessing/05_own_models.ipynb #7bc21016
 MAX_DENSE_COLUMNS = 5000
 
 
@@ -74,8 +74,13 @@ def take_rows(X: Any, rows: Array, model: Any) -> Any:
     return X.tocsr()[rows] if sparse.issparse(X) else np.asarray(X)[rows]
 
 
+def _is_numeric(table: pd.DataFrame) -> bool:
+    return all(dtype.kind in "biuf" for dtype in table.dtypes)
+
+
 def as_table(X: Any, model: Any) -> Any:
-    "`X` as a numeric matrix, or as a DataFrame with named columns."
+    "`X` as a numeric matrix, or as a DataFrame."
+    X = from_polars(X)
     if _several_inputs(X, model):
         inputs = [X[name] for name in sorted(X)] if isinstance(X, Mapping) else X
         check_rows(**{f"input {number}": part for number, part in enumerate(inputs)})
@@ -87,18 +92,16 @@ def as_table(X: Any, model: Any) -> Any:
                 f"A sparse X may have up to {MAX_DENSE_COLUMNS:,} columns. Make it inside the model's pipeline."
             )
         return X.toarray()
-    if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X):
-        return X
+    if isinstance(X, pd.DataFrame):
+        numbered = not all(isinstance(name, str) for name in X)
+        return X.add_prefix("x") if numbered and not _is_numeric(X) else X
     array = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
-    table = pd.DataFrame(
-        array.reshape(len(array), -1), getattr(X, "index", None) if hasattr(X, "iloc") else None
-    ).infer_objects()
-    numeric = all(dtype.kind in "biuf" for dtype in table.dtypes)
-    if not numeric:
-        return table.add_prefix("x")
-    return table if hasattr(X, "iloc") else table.to_numpy()
+    table = pd.DataFrame(array.reshape(len(array), -1)).infer_objects()
+    if _is_numeric(table):
+        return table.to_numpy()
+    return table.add_prefix("x").set_axis(X.index) if isinstance(X, pd.Series) else table.add_prefix("x")
 
-# %% ../../nbs/postprocessing/05_own_models.ipynb #ac638a49
+# %% ../../nbs/postprocessing/05_own_models.ipynb #b7d664e9
 def _ask(model: Any, X: Any) -> Any:
     if is_keras_object(model):
         return model.predict(X, batch_size=1024, verbose=0)
@@ -113,7 +116,7 @@ class OwnModel:
     "A fitted model, and how to hand it rows."
 
     model: Any
-    columns: list[str] | None = None  # The columns of a DataFrame that it takes
+    columns: list[Any] | None = None  # The columns of a DataFrame that it takes
     table: TableCoding | None = None  # For a model that needs text turned into numbers
 
     def inputs(self, X: Any) -> Any:
@@ -121,7 +124,7 @@ class OwnModel:
         if self.columns is not None and isinstance(X, pd.DataFrame):
             require_columns(X, self.columns)
             X = X[self.columns]
-        return X if self.table is None else self.table.encode(pd.DataFrame(X))
+        return X if self.table is None else self.table.encode(X)
 
     def __call__(self, X: Any) -> Array:
         outputs = _ask(self.model, self.inputs(X))
@@ -164,7 +167,7 @@ def _trained(own: OwnModel, X: Any, y: Array, weight: Array | None, seed: int) -
         model.fit(own.inputs(X), y, **weights)
     return replace(own, model=model)
 
-# %% ../../nbs/postprocessing/05_own_models.ipynb #d8564349
+# %% ../../nbs/postprocessing/05_own_models.ipynb #63870041
 def train_own(own: OwnModel, table: TableCoding, X: Any, y: Array, weight: Array | None, seed: int) -> OwnModel:
     "A copy of the model, trained on all these rows."
     if weight is not None and _weight_argument(own.model) is None:
@@ -172,7 +175,9 @@ def train_own(own: OwnModel, table: TableCoding, X: Any, y: Array, weight: Array
     try:
         return _trained(own, X, y, weight, seed)
     except (ValueError, TypeError) as refusal:
-        if not any(column.kind != "number" or column.marks_gaps for column in table.columns) or own.columns is None:
+        if not any(column.kind != "number" or column.marks_gaps for column in table.columns) or not isinstance(
+            X, pd.DataFrame
+        ):
             raise
         with contextlib.suppress(ValueError, TypeError):
             return _trained(replace(own, table=replace(table, compact=False)), X, y, weight, seed)

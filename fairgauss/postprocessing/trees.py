@@ -110,7 +110,7 @@ def fit_linear(lesson: Lesson) -> tuple[Linear, Array]:
         tried.append((Linear(lesson.levels, mean, scale, np.mean(found, axis=0)), held_out))
     return min(tried, key=lambda each: lesson.loss(each[1]))
 
-# %% ../../nbs/postprocessing/00_trees.ipynb #6bd0f5f3
+# %% ../../nbs/postprocessing/00_trees.ipynb #a9a0ad87
 def _objective(n_classes: int) -> dict[str, Any]:
     if n_classes > 2:
         return {"objective": "multiclass", "num_class": n_classes}
@@ -129,7 +129,9 @@ def fit_boosters(lesson: Lesson) -> tuple[list[Any], Array]:
     n = len(lesson.y)
     settings = _objective(lesson.n_classes) | {
         "learning_rate": 0.15,
-        "num_leaves": int(np.clip(n**0.5 / 10, 5, 64)),
+        "num_leaves": int(np.clip(n**0.5 / 10, 5, 31)),
+        "bagging_fraction": min(1.0, 100_000 / n),
+        "bagging_freq": 10,
         "min_data_in_leaf": 5,
         "lambda_l2": 1.0,
         "min_data_per_group": 20,

@@ -5,24 +5,27 @@
 # %% auto #0
 __all__ = ['PathLike', 'atomic_path']
 
-# %% ../../nbs/storage/00_atomic_writes.ipynb #bf479c3c
+# %% ../../nbs/storage/00_atomic_writes.ipynb #2e2e3fe7
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-# %% ../../nbs/storage/00_atomic_writes.ipynb #d7bd1cd3
+# %% ../../nbs/storage/00_atomic_writes.ipynb #b2d2a064
 PathLike = str | os.PathLike[str]
 
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     "A temporary path that replaces `path` if the block ends without an error."
-    target = Path(path)
+    target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {target}: the folder {target.parent} does not exist.")
+        raise FileNotFoundError(f"Cannot write {path}: the folder {target.parent} does not exist.")
     with tempfile.TemporaryDirectory(prefix=".fairgauss-", dir=target.parent) as folder:
-        temporary = Path(folder) / target.name
+        temporary = Path(folder) / Path(path).name
         yield temporary
+        if target.is_file():
+            shutil.copymode(target, temporary)
         temporary.replace(target)

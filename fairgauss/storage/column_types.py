@@ -11,7 +11,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-# %% ../../nbs/storage/02_column_types.ipynb #0cb91136
+# %% ../../nbs/storage/02_column_types.ipynb #4c511642
 _NUMBER = {
     mark: rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
     for mark, group in (".,", ",.")
@@ -20,6 +20,8 @@ _NUMBER = {
 
 def _bare(values: pd.Series) -> pd.Series:
     "Without currency signs, and with plain spaces and minus signs."
+    if not values.str.contains(r"[^0-9A-Za-z.,+-]").any():
+        return values
     values = values.str.normalize("NFKC").str.replace("\u2212", "-")
     return values.str.replace(r"\s*[$€£]\s*", "", regex=True).str.replace(r"^\((.*)\)$", r"-\1", regex=True)
 
@@ -36,15 +38,18 @@ def _fitting_mark(values: pd.Series, fits: dict[str, pd.Series], decimal: str | 
     )
 
 
-def parse_numbers(values: pd.Series, decimal: str | None) -> pd.Series | None:
-    "`values` as numbers, or `None` if they are not."
+def parse_numbers(values: pd.Series, decimal: str | None, doubtful: str = ",") -> pd.Series | None:
+    "`values` as numbers, or `None` if they are not. With no `decimal`, the `doubtful` marks must prove what they are."
     bare = _bare(values.str.removesuffix("%")).str.strip()
     infinite = bare.str.fullmatch(r"(?i)[+-]?inf(inity)?")
     fits = {mark: bare.str.fullmatch(pattern) | infinite for mark, pattern in _NUMBER.items()}
-    if (fits["."] | fits[","]).mean() < 0.8 or bare.str.fullmatch(r"0\d+|\d{16,}").any():  # codes stay text
+    failed_formula = bare.str.fullmatch(r"#[A-Z/0]+[!?]")
+    if (
+        not (fits["."] | fits[","])[~failed_formula].mean() >= 0.8 or bare.str.fullmatch(r"0\d+|\d{16,}").any()
+    ):  # codes stay text
         return None
     mark = _fitting_mark(values, fits, decimal)
-    unclear = bare.str.contains(",")
+    unclear = bare.str.contains(f"[{doubtful}]")
     if decimal is None and fits["."].all() and fits[","].all() and unclear.any():
         line = unclear.idxmax()
         raise ValueError(
@@ -52,7 +57,7 @@ def parse_numbers(values: pd.Series, decimal: str | None) -> pd.Series | None:
         )
     thousands = "," if mark == "." else "."
     plain = bare.str.replace(f"[ '{thousands}]", "", regex=True).str.replace(",", ".")
-    numbers = pd.to_numeric(plain)
+    numbers = plain.astype(int if plain.str.fullmatch(r"[+-]?\d+").all() else float)
     percent = values.str.endswith("%")
     return numbers / np.where(percent, 100, 1) if percent.any() else numbers
 
@@ -61,7 +66,10 @@ def decimal_mark(columns: list[pd.Series]) -> str | None:
     "The decimal mark that some numeric column proves, if they agree."
     proven = set()
     for values in columns:
-        marks = [mark for mark, pattern in _NUMBER.items() if _bare(values).str.fullmatch(pattern).all()]
+        if not _bare(values.head(1)).str.fullmatch("|".join(_NUMBER.values())).all():
+            continue
+        bare = _bare(values)
+        marks = [mark for mark, pattern in _NUMBER.items() if bare.str.fullmatch(pattern).all()]
         if len(marks) == 1:
             proven.add(marks[0])
     return proven.pop() if len(proven) == 1 else None

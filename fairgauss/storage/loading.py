@@ -5,12 +5,11 @@
 # %% auto #0
 __all__ = ['MODEL_FILE', 'load_object', 'load']
 
-# %% ../../nbs/storage/07_loading.ipynb #6013bc30
+# %% ../../nbs/storage/07_loading.ipynb #4f753bb6
 import io
 import json
 import tempfile
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -76,19 +75,32 @@ def _unpack(node: Any, archive: zipfile.ZipFile, custom_objects: Any, model: Any
         return generator
     return from_state(state, tag)
 
-# %% ../../nbs/storage/07_loading.ipynb #c0c9b648
+# %% ../../nbs/storage/07_loading.ipynb #5376f209
+def _check_archive(path: PathLike) -> list[str]:
+    "The names in a zip archive that is whole."
+    with open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if (bad := archive.testzip()) is not None:
+                    raise zipfile.BadZipFile(f"{bad} fails its checksum")
+                return archive.namelist()
+        except Exception as error:
+            raise ValueError(f"{path} is damaged, or was not saved by fairgauss: {error}") from error
+
+
 def load_object(path: PathLike, custom_objects: Any = None, model: Any = None) -> Any:
     "Read what `save_object` wrote."
+    _check_archive(path)
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
             check_format(manifest["format_version"])
             tree = migrate(manifest["object"], manifest["format_version"])
             return _unpack(tree, archive, custom_objects, model)
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, json.JSONDecodeError) as error:
+    except (KeyError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is damaged, or was not saved by fairgauss: {error}") from error
 
-# %% ../../nbs/storage/07_loading.ipynb #93d6d411
+# %% ../../nbs/storage/07_loading.ipynb #cbc9cc5f
 MODEL_FILE = "model.fairgauss"
 
 
@@ -118,11 +130,9 @@ def load(
     path = path / MODEL_FILE if path.is_dir() else path
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
-    if not zipfile.is_zipfile(path):
-        raise ValueError(f"{path} is damaged, or was not saved by fairgauss.")
+    if "config.json" not in _check_archive(path):
+        return load_object(path, custom_objects, model)
     try:
-        with zipfile.ZipFile(path) as archive:
-            from_keras = "config.json" in archive.namelist()
-        return _load_keras(path, custom_objects) if from_keras else load_object(path, custom_objects, model)
-    except (zipfile.BadZipFile, KeyError) as error:
+        return _load_keras(path, custom_objects)
+    except KeyError as error:
         raise ValueError(f"{path} is damaged, or was not saved by fairgauss: {error}") from error

@@ -11,18 +11,18 @@ import importlib
 import sys
 from typing import Any
 
-# %% ../../nbs/storage/05_saved_types.ipynb #513cf807
-_TABLE = "n_features_in_ feature_names_in_ table_"
+# %% ../../nbs/storage/05_saved_types.ipynb #c6b93c0d
+_TABLE = "n_features_in_ feature_names_in_ table_ _column_labels"
 _MODEL = (
     f"{_TABLE} constraint_ n_iter_ model_ baseline_model_ mu_ frontier_ certificate_ certificate_rows_ threshold_ "
-    "baseline_threshold_ scorer_ proxy_"
+    "baseline_threshold_ scorer_ proxy_ split_sizes_"
 )
 _EMBEDDING = f"{_TABLE} search_ bandwidth_ mmd_floor_"
 
 SAVED_TYPES = {  # Tag: where the class is, and its fields
     "attribute": ("data.attributes.Attribute", "coding values group index declared"),
     "attribute_coding": ("data.attributes.Coding", "names levels groups"),
-    "column": ("data.tables.Column", "name kind levels fill marks_gaps centre scale"),
+    "column": ("data.tables.Column", "name kind levels fill marks_gaps centre scale origin"),
     "table_coding": ("data.tables.TableCoding", "columns standardise allow_gaps compact"),
     "split": ("data.datasets.Split", "X_train X_test y_train y_test q_train q_test"),
     "synthetic": ("data.datasets.Synthetic", "X y q signal"),
