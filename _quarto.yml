@@ -27,6 +27,7 @@ website:
           - guides/1_first_model.ipynb
           - guides/1a_your_rule.ipynb
           - guides/1b_your_own_model.ipynb
+          - guides/1c_an_audit.ipynb
           - guides/2_your_csv.ipynb
           - guides/3_your_keras_model.ipynb
           - guides/4_embeddings.ipynb

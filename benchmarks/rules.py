@@ -119,19 +119,15 @@ def _oxonfair(X: Array, y: Array, q: Array, bound: float, constraint: str = "", 
 def _one_split(rule: Rule, library: str, seed: int) -> Figures:
     (X, y, q), (X_test, y_test, q_test), _ = rule.task(seed)
     y, q, q_test = np.asarray(y), np.asarray(q, str), np.asarray(q_test, str)
-    fit: Callable[..., Predict] = {"fairlearn": _fairlearn, "oxonfair": _oxonfair}.get(library, _ours)
+    peers: dict[str, Callable[..., Predict]] = {"fairlearn": _fairlearn, "oxonfair": _oxonfair}
+    fit = peers.get(library, _ours)
     settings = rule.settings
     if fit is _ours:
         settings = settings | {"model": "trees" if library == "fairgauss" else None, "random_state": seed}
     else:
         X, X_test = map(describe_table(X).encode, (X, X_test))
-    for module in ("lightgbm", "oxonfair", "fairlearn.reductions", "fairgauss.estimators.classifier"):
-        importlib.import_module(module)
-    with timed() as figures:
-        predict = fit(X, y, q, **settings)
-    decided, scores = predict(X_test, q_test)
+    decided, scores = fit(X, y, q, **settings)(X_test, q_test)
     return {
-        "seconds": figures["seconds"],
         "accuracy": float(np.mean(decided == y_test)),
         "auc": roc_auc_score(y_test, scores),
         "precision": precision_score(y_test, decided),

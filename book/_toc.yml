@@ -10,6 +10,7 @@ parts:
       - file: guides/1_first_model
       - file: guides/1a_your_rule
       - file: guides/1b_your_own_model
+      - file: guides/1c_an_audit
       - file: guides/2_your_csv
       - file: guides/3_your_keras_model
       - file: guides/4_embeddings

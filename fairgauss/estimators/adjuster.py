@@ -50,7 +50,7 @@ def _moment_weights(criterion: str, contrasts: Contrasts, shift: Shift) -> Array
     for_quantities = np.ones((len(contrasts.means), weights.shape[1]))
     return np.r_[weights, for_quantities] if n_groups > 1 else for_quantities
 
-# %% ../../nbs/estimators/04a_adjuster.ipynb #91d6abf6
+# %% ../../nbs/estimators/04a_adjuster.ipynb #d854db7f
 LADDER = 10 ** np.arange(-0.5, 4.1, 0.5)
 
 
@@ -97,4 +97,5 @@ class Adjuster(Learner):
             found.append(candidate(mu, path.at(mu)))
             if found[-1].gap <= aim / 2 or (mu > 100 and found[-1].gap > 0.97 * found[-3].gap):
                 break
-        return prefer_unchanged(fill_in(close_in(found, blend, aim), blend, aim, judge.bound), aim)
+        found = fill_in(found, blend, aim, judge.bound) if aim < judge.bound else close_in(found, blend, aim)
+        return prefer_unchanged(found, aim)

@@ -69,7 +69,7 @@ def can_shift(task: Task, judge: Judge) -> bool:
     few_groups = not attribute.coding.continuous and 2 * len(np.unique(attribute.group[task.judged])) <= MAX_CELLS
     return two_decisions and few_groups and (task.criterion != "demographic_parity" or len(task.y) < FEW_ROWS)
 
-# %% ../../nbs/estimators/05a_shifted_network.ipynb #7e009463
+# %% ../../nbs/estimators/05a_shifted_network.ipynb #d5c5ca70
 def _dense(inputs: Any, kernel: Array, bias: Array, activation: str | None = None) -> Any:
     layer = keras.layers.Dense(len(bias), activation)
     outputs = layer(inputs)
@@ -80,7 +80,8 @@ def _dense(inputs: Any, kernel: Array, bias: Array, activation: str | None = Non
 def with_tolls(score: Any, features: Any, state: Shifted) -> Any:
     "The adjusted probability, from symbolic tensors."
     [theta] = state.shift.theta
-    chances = _dense(keras.layers.Concatenate()([score, features]), *state.proxy, "softmax")
+    kernel, bias = state.proxy
+    chances = _dense(keras.layers.Concatenate()([score, features]), kernel, bias, "softmax")
     toll = _dense(chances, state.contrasts @ theta[:-1], theta[-1])
     no_stake, yes_stake = state.shift.stakes.tolist()
     no = no_stake * keras.ops.maximum(1 - score, 1e-12)

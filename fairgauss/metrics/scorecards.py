@@ -21,7 +21,7 @@ from fairgauss.metrics.gaps import (
     ks_gap,
 )
 
-# %% ../../nbs/metrics/05_scorecards.ipynb #b76b4e5d
+# %% ../../nbs/metrics/05_scorecards.ipynb #d98b423d
 def decisions(z: Array, threshold: float = 0.5) -> Array:
     "The class that each row of probabilities chooses."
     return z.argmax(axis=1) if z.shape[1] > 1 else (z[:, 0] >= threshold).astype(int)
@@ -45,7 +45,7 @@ def _auc(y: Array, z: Array, q: Any, w: Any = None) -> float:
     if len(classes) < 2:
         raise ValueError("The AUC needs two classes among the rows that are scored.")
     scored = classes if z.shape[1] > 1 else [1]
-    return np.mean([_area(y == c, all_classes(z)[:, c], w) for c in scored])
+    return float(np.mean([_area(y == c, all_classes(z)[:, c], w) for c in scored]))
 
 
 def _log_loss(y: Array, z: Array, q: Any, w: Any = None) -> float:

@@ -58,7 +58,7 @@ def audit_verdict(audit: "PredictionAudit") -> Verdict:
         return Verdict("none", "No bound was stated, so there is no verdict", findings, audit.notes)
     return Verdict(c.status, HEADLINES[c.status], [c.verdict, *findings], audit.notes + c.notes)
 
-# %% ../../nbs/reporting/02d_audit_result.ipynb #49544e25
+# %% ../../nbs/reporting/02d_audit_result.ipynb #c59330db
 def _cutoff_charts(audit: "PredictionAudit") -> Iterator[Block]:
     read, c = audit.outcomes.read, audit.certificate
     selected = (
@@ -85,6 +85,7 @@ def audit_sections(audit: "PredictionAudit") -> dict[str, list[Block]]:
         cells = pd.DataFrame({"Best reveals": table.group, "AUC": table.auc.map("{:.2f}".format)}).rename_axis(
             "Feature"
         )
+        cells = cells if len(audit.tables[name]) > 2 else cells[["AUC"]]
         note = "Each feature alone. Together, features may reveal more."
         revealing += [Table(f"For {name}", cells.head(10), note)] if len(cells) else []
     return {

@@ -49,7 +49,7 @@ class Verdict(NamedTuple):
 
 Block = str | dict[str, str] | Table | Chart
 
-# %% ../../nbs/reporting/02a_page.ipynb #c1bad954
+# %% ../../nbs/reporting/02a_page.ipynb #4029c45d
 _STYLE = """
 .fairgauss { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 54rem; margin: 0 auto;
   padding: 1rem; overflow-wrap: anywhere }
@@ -70,11 +70,13 @@ _STYLE = """
   .fairgauss dl > div { display: block } .fairgauss .wide thead { display: none }
   .fairgauss .wide :is(tbody, tr, th) { display: block } .fairgauss .wide th { background: #f5f5f5; margin-top: .6rem }
   .fairgauss .wide td { display: flex; justify-content: space-between; gap: 1rem; text-align: right }
-  .fairgauss .wide td::before { content: attr(data-label); color: #555; text-align: left }
+  .fairgauss .wide td::before { content: attr(data-label); color: #555; flex: none }
+  .fairgauss .wide th::before { content: attr(data-label) ": "; color: #555; font-weight: normal }
+  .fairgauss table:not(.wide) { font-size: .78em }
 }
 """
 
-# %% ../../nbs/reporting/02a_page.ipynb #ea5e57a0
+# %% ../../nbs/reporting/02a_page.ipynb #7b4738c5
 _BODY = """
 {% macro show(block) %}
 {% if block is string %}<p>{{ block }}</p>
@@ -87,7 +89,8 @@ _BODY = """
 <table class="{{ 'wide' if block.cells.shape[1] > 2 }}">
 <thead><tr><th scope="col">{{ block.cells.index.name or "" }}</th>
 {% for name in block.cells %}<th scope="col">{{ name }}</th>{% endfor %}</tr></thead><tbody>
-{% for label, row in block.cells.iterrows() %}<tr><th scope="row">{{ label }}</th>
+{% for label, row in block.cells.iterrows() %}<tr>
+<th scope="row" data-label="{{ block.cells.index.name }}">{{ label }}</th>
 {% for name, cell in row.items() %}<td data-label="{{ name }}">{{ cell }}</td>{% endfor %}</tr>
 {% endfor %}</tbody></table>{% if block.note %}<p class="note">{{ block.note }}</p>{% endif %}</div>
 {% endif %}{% endmacro %}

@@ -33,7 +33,7 @@ from ..metrics.decisions import check_cutoff, class_name
 from .audit_result import PredictionAudit
 from .record import call_text, run_record, table_record
 
-# %% ../../nbs/reporting/02e_auditing.ipynb #8102d3e1
+# %% ../../nbs/reporting/02e_auditing.ipynb #74808b4f
 def _label_in(groups: Attribute, value: Any) -> str | None:
     spelt = class_name(value).strip()
     labels = groups.coding.labels
@@ -49,7 +49,7 @@ def find_references(reference: Any, tables: dict[str, Attribute]) -> dict[str, s
     else:
         values = [] if reference is None else reference if isinstance(reference, list | tuple) else [reference]
         wanted = [(list(tables), value) for value in values]
-    found = {}
+    found: dict[str, str] = {}
     for names, value in wanted:
         matches = {name: label for name in names if (label := _label_in(tables[name], value)) is not None}
         if not matches:

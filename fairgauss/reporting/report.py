@@ -130,9 +130,14 @@ def _fit_command(model: Any, names: list[str], q: Any) -> str:
     fit = call_text("fit", [*names, f"sensitive_features={q!r}" if by_name else "sensitive_features=q"], {})
     return " ".join(f"{call_text(f'fg.{type(model).__name__}', changed, {})}.{fit}".split())
 
-# %% ../../nbs/reporting/03_report.ipynb #a878b922
+# %% ../../nbs/reporting/03_report.ipynb #4782d7f3
 def _before_and_after(model: Any, before: PredictionAudit, outputs: dict[str, Array], groups: Attribute) -> list[Block]:
-    blocks: list[Block] = [Table("", comparison_table(model.certificate_).map("{:.3f}".format).rename_axis("Measure"))]
+    blocks: list[Block] = [
+        Table(
+            "Fair model against unconstrained",
+            comparison_table(model.certificate_).map("{:.3f}".format).rename_axis("Measure"),
+        )
+    ]
     caption = (
         "Each group's scores on the held-out rows. The closer the outlines, the more alike the groups are treated."
     )
@@ -185,7 +190,7 @@ def _estimator_report(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters:
     _check_same_rows(c, after.outcomes, after.attribute)
     facts |= _model_record(model, n) | decision_record(after.outcomes, c.selection_rate) | run_record()
     lead = (
-        f"Fair model for {getattr(y, 'name', None) or 'the target'}, with a bound on its dependence on "
+        f"This model predicts {getattr(y, 'name', None) or 'the target'}, with a bound on its dependence on "
         f"{' and '.join(attribute.coding.names).replace('sensitive_features', 'the sensitive attribute')}. The figures "
         f"are from held-out rows. A range in brackets is a {100 * c.confidence:g}% interval."
     )

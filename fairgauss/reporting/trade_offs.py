@@ -44,7 +44,7 @@ def what_changed(c: Certificate, mu: float) -> list[str]:
     first = f"With no bound, the same measure on the same rows is {c.baseline_gap:.3f}."
     return [first, *better_and_worse(c.baseline_metrics, c.metrics)]
 
-# %% ../../nbs/reporting/02f_trade_offs.ipynb #d214177c
+# %% ../../nbs/reporting/02f_trade_offs.ipynb #9fe183eb
 def _reason(c: Certificate, chosen_within: bool, in_sequence: bool) -> str:
     if c.collapsed:
         return "No useful alternative kept the bound, so the one that was chosen is hardly better than a constant."
@@ -71,8 +71,8 @@ def alternatives(frontier: pd.DataFrame, c: Certificate, in_sequence: bool) -> l
     tested = in_sequence and c.judged_status == "met"
     remarks = np.select(
         [frontier.chosen, fairer, ~within],
-        ["Chosen", "Fairer, but no better at the task", "Outside the bound"],
-        "No better, or not shown to keep the bound" if tested else "No better at the task",
+        ["Chosen", "Fairer, but no better", "Outside the bound"],
+        "No better, or did not pass" if tested else "No better",
     )
     cells = (
         pd.DataFrame({word: frontier.gap, NAMES[score]: frontier[score]}).map("{:.3f}".format).assign(Outcome=remarks)
