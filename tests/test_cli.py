@@ -106,11 +106,7 @@ def test_fit_then_predict(cli, file, tmp_path):
     )
     certificate, page = json.loads((out / "certificate.json").read_text()), (out / "report.html").read_text("utf-8")
     assert status == 0 and f"Status: {certificate['status']}" in printed and "Fitting" in progress
-    assert (
-        "<b>Ely" not in page
-        and "&lt;b&gt;Ely" in page
-        and "http" not in page.replace("base64", " ").split("data:image")[0]
-    )
+    assert "<b>Ely" not in page and "&lt;b&gt;Ely" in page and "://" not in page
     TABLE.drop(columns="hired").to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
     assert cli("predict", out, tmp_path / "new.csv", "--out", tmp_path / "predictions.csv")[0] == 0
     predictions = pd.read_csv(tmp_path / "predictions.csv")

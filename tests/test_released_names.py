@@ -54,7 +54,8 @@ def test_public_names_keep_their_arguments():
             assert default is old.empty or today[old.name].default == default, (name, old.name)
             assert old.kind != old.POSITIONAL_OR_KEYWORD or list(today)[position] == old.name, (name, old.name)
         added = today.keys() - {old.name for old in released}
-        assert all(today[new].default is not inspect.Parameter.empty for new in added), name
+        required = [new for new in added if today[new].default is inspect.Parameter.empty]
+        assert all(today[new].kind == inspect.Parameter.VAR_KEYWORD for new in required), name
 
 
 def test_an_unknown_module_or_name_is_still_an_error():

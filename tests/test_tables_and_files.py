@@ -105,6 +105,7 @@ def test_a_doubtful_file_is_refused(here, text, message):
     ("text", "options", "expected"),
     [
         ("a;b\n1.200;x\n950;z\n", {"decimal": ","}, [1200, 950]),
+        ("b;a\n" + "f;0,75\n" * 99, {}, [0.75] * 99),
         ("a;b\n1.200;0,5\n950;2\n", {}, [1200, 950]),
         ("a;b\n1.200;x\n0.5;z\n", {}, [1.2, 0.5]),
         ("a,b\n1.200,x\n+950,z\n", {}, [1.2, 950]),

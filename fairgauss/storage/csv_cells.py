@@ -24,7 +24,7 @@ from bs4 import UnicodeDammit
 
 from ..data.checks import warn
 
-# %% ../../nbs/storage/01_csv_cells.ipynb #d9ac073c
+# %% ../../nbs/storage/01_csv_cells.ipynb #f9ff5e40
 MAX_BYTES = 2**30
 Row = tuple[int, tuple[str, ...]]  # A line number and its cells
 
@@ -35,7 +35,9 @@ def _csv_rows(path: Path) -> tuple[list[Row], str]:
     if text is None or "\0" in text:
         raise ValueError(f"{path} is not a text file: it has null bytes. Save it as CSV, .xlsx or Parquet.")
     lines = io.StringIO(text, newline=None).readlines()
-    dialect = clevercsv.Sniffer().sniff("".join(lines[:100])[:200_000].rstrip("\n"), delimiters=list(",;\t|"))
+    reach = {mark: sum(mark in line for line in lines[:100]) for mark in ",;\t|"}  # decimal commas miss the header
+    likely = [mark for mark in reach if reach[mark] == max(reach.values())]
+    dialect = clevercsv.Sniffer().sniff("".join(lines[:100])[:200_000].rstrip("\n"), delimiters=likely)
     options: dict[str, Any] = {"delimiter": (dialect and dialect.delimiter) or ",", "skipinitialspace": True}
     reader = csv.reader(lines, **options)
     rows = []
