@@ -185,4 +185,5 @@ website:
           - 11_ablations.ipynb
           - 12_certified.ipynb
           - 12a_verdicts.ipynb
+          - 12b_adjusted.ipynb
           - 13_benchmarks.ipynb

@@ -49,7 +49,7 @@ RULES = {
         ("fairgauss", "network", "fairlearn", "oxonfair"),
     ),
     "top 30%": Rule(tasks.adult_table, TOP, ("fairgauss", "oxonfair")),
-    "six groups": Rule(_six_groups, {"bound": 0.05}),
+    "six groups": Rule(_six_groups, {"bound": 0.05}, ("fairgauss", "fairlearn")),  # OxonFair asks for 109 GiB
     "COMPAS with race": Rule(_compas, {"bound": 0.02, "use_attribute": True}),
     "COMPAS without": Rule(_compas, {"bound": 0.02}),
 }
@@ -95,7 +95,6 @@ def _oxonfair(X: Array, y: Array, q: Array, bound: float, constraint: str = "", 
     inferred = False if options.get("use_attribute") else _trees().fit(X[:cut], group[:cut])
     validation = oxonfair.DataDict(y[cut:], X[cut:], group[cut:])
     fair = oxonfair.FairPredictor(_trees().fit(X[:cut], y[:cut]), validation, inferred_groups=inferred)
-    grid = 7 if len(names) > 2 else False  # with six groups, its default grid asks for 109 GiB
     if rate := options.get("selection_rate"):
         top = oxonfair.group_metrics.GroupMetric(  # it has no selection rate, so straying from it is made costly
             lambda tp, fp, fn, tn: (
@@ -107,7 +106,7 @@ def _oxonfair(X: Array, y: Array, q: Array, bound: float, constraint: str = "", 
     elif constraint:
         fair.fit(metrics.accuracy, metrics.equalized_odds_max, bound)
     else:
-        fair.fit(metrics.accuracy, metrics.pos_pred_rate.max_diff, bound, grid_width=grid)
+        fair.fit(metrics.accuracy, metrics.pos_pred_rate.max_diff, bound)
 
     def predict(X: Array, q: Array) -> tuple[Array, Array]:
         scores = np.asarray(fair.predict_proba({"data": X, "target": None, "groups": np.searchsorted(names, q)}))

@@ -168,4 +168,5 @@ parts:
       - file: 11_ablations
       - file: 12_certified
       - file: 12a_verdicts
+      - file: 12b_adjusted
       - file: 13_benchmarks

@@ -1585,6 +1585,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                          'fairgauss/reporting/report.py'),
                                             'fairgauss.reporting.report._kind_of': ( 'reporting/report.html#_kind_of',
                                                                                      'fairgauss/reporting/report.py'),
+                                            'fairgauss.reporting.report._lead': ( 'reporting/report.html#_lead',
+                                                                                  'fairgauss/reporting/report.py'),
                                             'fairgauss.reporting.report._model_record': ( 'reporting/report.html#_model_record',
                                                                                           'fairgauss/reporting/report.py'),
                                             'fairgauss.reporting.report._outcomes': ( 'reporting/report.html#_outcomes',

@@ -106,6 +106,7 @@ def test_a_doubtful_file_is_refused(here, text, message):
     [
         ("a;b\n1.200;x\n950;z\n", {"decimal": ","}, [1200, 950]),
         ("b;a\n" + "f;0,75\n" * 99, {}, [0.75] * 99),
+        ("a,b\n1,NA\n-,EU\n", {"keep": ["NA", "-"]}, [1, pytest.approx(np.nan, nan_ok=True)]),
         ("a;b\n1.200;0,5\n950;2\n", {}, [1200, 950]),
         ("a;b\n1.200;x\n0.5;z\n", {}, [1.2, 0.5]),
         ("a,b\n1.200,x\n+950,z\n", {}, [1.2, 950]),

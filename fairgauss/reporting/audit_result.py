@@ -58,7 +58,7 @@ def audit_verdict(audit: "PredictionAudit") -> Verdict:
         return Verdict("none", "No bound was stated, so there is no verdict", findings, audit.notes)
     return Verdict(c.status, HEADLINES[c.status], [c.verdict, *findings], audit.notes + c.notes)
 
-# %% ../../nbs/reporting/02d_audit_result.ipynb #c59330db
+# %% ../../nbs/reporting/02d_audit_result.ipynb #a63560d2
 def _cutoff_charts(audit: "PredictionAudit") -> Iterator[Block]:
     read, c = audit.outcomes.read, audit.certificate
     selected = (
@@ -80,6 +80,7 @@ def audit_sections(audit: "PredictionAudit") -> dict[str, list[Block]]:
     gaps = {
         _GAP_NAMES[name]: with_interval(value, low, high, ".3f") for name, value, low, high in audit.gaps.itertuples()
     }
+    over = "Small groups count here too, unless they were set aside, so these can be wider than the verdict's figure."
     revealing: list[Block] = []
     for name, table in audit.revealing.items():
         cells = pd.DataFrame({"Best reveals": table.group, "AUC": table.auc.map("{:.2f}".format)}).rename_axis(
@@ -90,7 +91,7 @@ def audit_sections(audit: "PredictionAudit") -> dict[str, list[Block]]:
         revealing += [Table(f"For {name}", cells.head(10), note)] if len(cells) else []
     return {
         "Who is selected" if audit.outcomes.decided else "Who scores highly": groups,
-        "All the groups at once": [Table("", pd.Series(gaps, name="Value").rename_axis("Measure").to_frame())],
+        "All the groups at once": [Table("", pd.Series(gaps, name="Value").rename_axis("Measure").to_frame(), over)],
         "At other cutoffs": list(_cutoff_charts(audit)),
         "Against the true outcomes": [block for table in audit.tables.values() for block in error_tables(table)],
         "Features that reveal the group": revealing,

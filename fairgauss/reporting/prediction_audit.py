@@ -105,7 +105,7 @@ def measure(
         rates, references, unknown, gaps, cutoffs, revealing, None, {}, [], confidence, outcomes, attribute
     )
 
-# %% ../../nbs/reporting/02e_auditing.ipynb #9d32b3d5
+# %% ../../nbs/reporting/02e_auditing.ipynb #87aebeea
 def _slips(certificate: Certificate | None) -> list[str]:
     if certificate is None or certificate.is_floor or certificate.bound < 0.7:
         return []
@@ -195,6 +195,7 @@ def audit_predictions(
     settings = rule | {"constraint": constraint, "attribute_kinds": attribute_kinds, "reference": reference}
     record = table_record(y_pred, attribute, *data.values()) | {"Rows": f"{n:,}" + ", weighted" * (weight is not None)}
     record |= {} if X is None else {"Features": ", ".join(map(str, X))}
+    record["Attribute as an input"] = "Not known: the audit sees only the predictions"
     record |= decision_record(outcomes, selection_rate) | run_record()
     record["Command"] = call_text("fg.audit_predictions", given, settings)
     return replace(audit, certificate=certificate, record=record, notes=notes)

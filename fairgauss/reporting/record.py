@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['file_record', 'table_record', 'run_record', 'call_text']
 
-# %% ../../nbs/reporting/02b_record.ipynb #2aa97486
+# %% ../../nbs/reporting/02b_record.ipynb #5317d167
 import datetime
 import hashlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import fairgauss
 from ..data.attributes import Attribute
 from ..data.checks import from_polars
 
-# %% ../../nbs/reporting/02b_record.ipynb #d002237f
+# %% ../../nbs/reporting/02b_record.ipynb #10c27f07
 def file_record(path: Path) -> dict[str, str]:
     "The name and the checksum of a file."
     with path.open("rb") as file:
@@ -29,7 +30,10 @@ def table_record(*tables: Any) -> dict[str, str]:
     digest = hashlib.sha256()
     for table in tables:
         if table is not None:
-            frame = pd.DataFrame(table.values if isinstance(table, Attribute) else from_polars(table))
+            values = table.values if isinstance(table, Attribute) else from_polars(table)
+            frame = pd.DataFrame(
+                values if isinstance(values, pd.DataFrame | pd.Series | dict | list) else np.asarray(values)
+            )
             digest.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
     return {"Data": "Passed from Python", "Checksum": f"SHA-256 of pandas's row hashes {digest.hexdigest()}"}
 

@@ -77,7 +77,7 @@ def _outcomes(model: Any, z: Array, threshold: float, y: Any, weight: Any, clust
     read = Decisions(decisions(z, threshold), label, classes, scores, float(_own_units(model, threshold)))
     return Outcomes(read, scores, None, weight, cluster)
 
-# %% ../../nbs/reporting/03_report.ipynb #a036a847
+# %% ../../nbs/reporting/03_report.ipynb #52887350
 def _check_same_rows(c: Certificate, outcomes: Outcomes, attribute: Attribute) -> None:
     read = outcomes.read
     same = attribute.known.sum() == c.n_rows
@@ -122,7 +122,9 @@ def _model_record(model: Any, n: int) -> dict[str, str]:
     }
 
 
-def _fit_command(model: Any, names: list[str], q: Any) -> str:
+def _fit_command(model: Any, data: dict[str, Any], q: Any) -> str:
+    given = {name: repr(value) if isinstance(value, str) else name for name, value in data.items() if value is not None}
+    names = ["X", *(f"{name}={text}" for name, text in given.items())]
     defaults = inspect.signature(type(model)).parameters
     settings = model.get_params(deep=False).items()
     changed = [f"{name}={value!r}" for name, value in settings if repr(value) != repr(defaults[name].default)]
@@ -130,7 +132,7 @@ def _fit_command(model: Any, names: list[str], q: Any) -> str:
     fit = call_text("fit", [*names, f"sensitive_features={q!r}" if by_name else "sensitive_features=q"], {})
     return " ".join(f"{call_text(f'fg.{type(model).__name__}', changed, {})}.{fit}".split())
 
-# %% ../../nbs/reporting/03_report.ipynb #4782d7f3
+# %% ../../nbs/reporting/03_report.ipynb #4dc7fe02
 def _before_and_after(model: Any, before: PredictionAudit, outputs: dict[str, Array], groups: Attribute) -> list[Block]:
     blocks: list[Block] = [
         Table(
@@ -148,6 +150,17 @@ def _before_and_after(model: Any, before: PredictionAudit, outputs: dict[str, Ar
     return blocks
 
 
+def _lead(c: Certificate, y: Any, attribute: Attribute, has_clusters: bool) -> str:
+    names = " and ".join(attribute.coding.names).replace("sensitive_features", "the sensitive attribute")
+    lead = (
+        f"This model predicts {getattr(y, 'name', None) or 'the target'}, with a bound on its dependence on {names}. "
+        f"The figures are from held-out rows. A range in brackets is a {100 * c.confidence:g}% interval."
+    )
+    if c.n_clusters is None or has_clusters:
+        return lead
+    return f"{lead} The clusters were not given again, so only the verdict allows for them, and not the tables."
+
+# %% ../../nbs/reporting/03_report.ipynb #f4d974bb
 def _estimator_report(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any, record: dict[str, str]) -> str:
     c = model.certificate_
     table = as_table(X, model.estimator_) if hasattr(model, "estimator_") else X
@@ -157,19 +170,11 @@ def _estimator_report(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters:
     if c.weighted and weight is None:
         raise ValueError("The model was fitted with sample_weight, so the report needs it too.")
     rows = model.certificate_rows_
-    given = {"y": y, "sample_weight": weight, "clusters": clusters}
-    arguments = [
-        f"{name}={value!r}" if isinstance(value, str) else f"{name}={name}"
-        for name, value in given.items()
-        if value is not None
-    ]
-    command = _fit_command(model, ["X", *arguments], q)
+    command = _fit_command(model, {"y": y, "sample_weight": weight, "clusters": clusters}, q)
     outputs, groups = held_out(model, X, q)
-    q, weight, clusters = (
-        split_sensitive(X, q)[1],
-        split_column(X, weight, "sample_weight")[1],
-        split_column(X, clusters, "clusters")[1],
-    )
+    _, q = split_sensitive(X, q)
+    _, weight = split_column(X, weight, "sample_weight")
+    _, clusters = split_column(X, clusters, "clusters")
     facts = table_record(table, y, q, weight)
     labels = None if y is None else np.ravel(y)[rows]
     weight = None if weight is None else as_weights(weight, n)[rows]
@@ -177,9 +182,7 @@ def _estimator_report(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters:
     attribute = check_attribute(q, name="sensitive_features", kinds=model.attribute_kinds)
     tables = {name: each[rows] for name, each in groupings(q, attribute).items()}
     features = pd.DataFrame(table).iloc[rows]
-    features = (
-        features[[column.name for column in model.table_.columns]] if hasattr(model, "feature_names_in_") else features
-    )
+    features = features[[name for name in getattr(model, "feature_names_in_", features) if name in features]]
 
     def audit(name: str, threshold: float, X: Any) -> PredictionAudit:
         outcomes = _outcomes(model, outputs[name], threshold, labels, weight, cluster)
@@ -189,15 +192,7 @@ def _estimator_report(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters:
     after = replace(audit("Fair", model.threshold_, features), certificate=c)
     _check_same_rows(c, after.outcomes, after.attribute)
     facts |= _model_record(model, n) | decision_record(after.outcomes, c.selection_rate) | run_record()
-    lead = (
-        f"This model predicts {getattr(y, 'name', None) or 'the target'}, with a bound on its dependence on "
-        f"{' and '.join(attribute.coding.names).replace('sensitive_features', 'the sensitive attribute')}. The figures "
-        f"are from held-out rows. A range in brackets is a {100 * c.confidence:g}% interval."
-    )
-    if c.n_clusters is not None and clusters is None:
-        lead += (
-            " The clusters were not given again, so the tables' intervals are too narrow. The verdict allows for them."
-        )
+    lead = _lead(c, y, attribute, clusters is not None)
     verdict = Verdict(c.status, HEADLINES[c.status], [c.verdict, *what_changed(c, model.mu_)], c.notes)
     sections: dict[str, list[Block]] = {
         "What was done": [facts | {"Command": command} | record],

@@ -61,11 +61,12 @@ def carried_cells(cells: Cells) -> pd.DataFrame:
     frame = pd.read_parquet(cells.path, dtype_backend="pyarrow")
     return frame.reset_index(drop=not any(frame.index.names)).set_axis(cells.frame.columns, axis=1)
 
-# %% ../../nbs/storage/03_table_files.ipynb #f4f3cb7f
+# %% ../../nbs/storage/03_table_files.ipynb #40c71fa5
 class _Text(NamedTuple):
     codes: Array  # Each row's position among the distinct values, or -1
     values: pd.Series  # Those values, indexed by a line on which each occurs
     is_gap: Array
+    is_kept: Array  # Words for a gap that are values, if the column is text
 
 
 def _distinct(column: pd.Series, keep: set[str]) -> _Text:
@@ -73,15 +74,17 @@ def _distinct(column: pd.Series, keep: set[str]) -> _Text:
     codes, distinct = pd.factorize(column)
     first = pd.Series(codes).drop_duplicates()
     values = pd.Series(distinct, column.index[first.index[first >= 0]], name=column.name).astype(str)
-    return _Text(codes, values, values.str.lower().isin(_MISSING - keep).to_numpy())
+    spelt = values.str.lower()
+    return _Text(codes, values, spelt.isin(_MISSING).to_numpy(), spelt.isin(keep).to_numpy())
 
 
 def _as_text(text: _Text) -> Any:
-    words = text.values[text.is_gap & text.values.str.isalpha()]
-    if len(words) and not text.is_gap.all():
+    is_gap = text.is_gap & ~text.is_kept
+    words = text.values[is_gap & text.values.str.isalpha()]
+    if len(words) and not is_gap.all():
         word = words.iloc[0]
         warn(f"{word!r} in column {words.name!r} is read as missing. If it is a value, pass it to keep (--keep).")
-    return tidy_text(pd.Series(text.values.mask(text.is_gap).array.take(text.codes, allow_fill=True)))
+    return tidy_text(pd.Series(text.values.mask(is_gap).array.take(text.codes, allow_fill=True)))
 
 
 def _typed(text: _Text, decimal: str | None, doubtful: str, date_order: str | None) -> Any:
@@ -124,7 +127,7 @@ def give_types(
             typed[name] = _typed(texts[name], decimal, ".," if cells.separator == ";" else ",", date_order)
     return pd.DataFrame(typed, pd.RangeIndex(len(cells.frame)))
 
-# %% ../../nbs/storage/03_table_files.ipynb #ccae7e74
+# %% ../../nbs/storage/03_table_files.ipynb #ecfc18b2
 def read_table(
     path: PathLike,
     decimal: str | None = None,
@@ -142,7 +145,7 @@ def read_table(
         date_order: "dmy" or "mdy", if the file does not show which.
         as_text: Columns that stay text whatever they hold.
         sheet: The name of a workbook's sheet. By default, the first.
-        keep: Words such as "NA" that are values here, and do not mean that a value is missing.
+        keep: Words such as "NA" that are values in columns of text, and do not mean that a value is missing.
 
     Returns:
         A DataFrame of numbers, dates and text, with each level of a text column spelt one way.
