@@ -88,7 +88,7 @@ def effective_counts(criterion: str, rows: ScoredRows) -> Counts:
         correlations.append(correlation)
     return Counts(hits / np.maximum(totals, 1e-300) * sizes, np.array(sizes), np.array(correlations))
 
-# %% ../../nbs/evidence/01_effective_counts.ipynb #9498e727
+# %% ../../nbs/evidence/01_effective_counts.ipynb #edd99e0d
 RESAMPLES = 300
 MANY_CLUSTERS = 50_000
 BUNDLES = 2000
@@ -96,26 +96,23 @@ BUNDLES = 2000
 
 def _bundled(rows: ScoredRows) -> ScoredRows:
     "Far fewer rows, whose resampled rates vary as those of `rows` do."
-    cluster, distinct = pd.factorize(rows.clusters)
-    if len(distinct) <= MANY_CLUSTERS:
+    cluster = np.arange(len(rows)) if rows.cluster is None else pd.factorize(rows.cluster)[0]
+    masses = np.bincount(cluster, rows.weights)
+    if len(masses) <= MANY_CLUSTERS:
         return rows
-    [size] = kish_sizes(rows.weights, cluster, np.zeros(len(rows), int), 1)
-    below = 1 - np.average(rows.decisions, weights=rows.weight) + np.array([-3, 3]) / size**0.5  # six standard errors
+    reach = 3 * np.linalg.norm(masses) / masses.sum()  # six standard errors of a share
+    below = 1 - np.average(rows.decisions, weights=rows.weight) + np.array([-reach, reach])
     score = rows.z[:, 0]
-    low, high = np.quantile(score, below.clip(0, 1), weights=rows.weights, method="inverted_cdf")
-    table = pd.DataFrame(
-        {
-            "bundle": np.random.default_rng(0).permutation(len(distinct))[cluster] % BUNDLES,
-            "group": rows.attribute.group,
-            "label": 0 if rows.y is None else rows.y,
-            "score": np.select([score < low, score > high], [-np.inf, np.inf], score),
-        }
+    low, high = np.quantile(score, below.clip(0, 1), weights=rows.weight, method="inverted_cdf")
+    score = np.select([score < low, score > high], [-np.inf, np.inf], score)
+    bundle = np.random.default_rng(0).integers(BUNDLES, size=len(masses))[cluster]
+    keys = [bundle, rows.attribute.group, 0 * bundle if rows.y is None else rows.y.astype(int), pd.factorize(score)[0]]
+    merged, _ = pd.factorize(np.ravel_multi_index(keys, [key.max() + 1 for key in keys]))
+    one_of = np.empty(merged.max() + 1, int)
+    one_of[merged] = np.arange(len(rows))
+    return replace(
+        rows[one_of], z=score[one_of, None], weight=np.bincount(merged, rows.weights), cluster=bundle[one_of]
     )
-    merged = table.groupby(list(table), sort=False).ngroup().to_numpy()
-    first = np.unique(merged, return_index=True)[1]
-    kept = table.iloc[first]
-    weight = np.bincount(merged, rows.weights)
-    return replace(rows[first], z=kept[["score"]].to_numpy(), weight=weight, cluster=kept.bundle.to_numpy())
 
 
 def resampled_counts(criterion: str, rows: ScoredRows) -> Counts:

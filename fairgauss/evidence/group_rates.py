@@ -54,7 +54,7 @@ def groupings(q: Any, attribute: Attribute) -> dict[str, Attribute]:
         found[" × ".join(names)] = read_attribute(frame, kinds="category") if attribute.coding.continuous else attribute
     return found
 
-# %% ../../nbs/evidence/08_group_rates.ipynb #aea01b2d
+# %% ../../nbs/evidence/08_group_rates.ipynb #dafbf0ac
 @dataclass(frozen=True, eq=False)
 class GroupRates:
     "Measures rates in each group of `rows`."
@@ -66,6 +66,10 @@ class GroupRates:
         "The effective counts of `hit`, among some rows, for every group."
         count = len(self.rows.attribute.coding.groups)
         counted = self.rows.attribute.known & (self.rows.weights > 0) & among
+        if self.rows.is_simple:
+            cells = np.where(counted, 2 * self.rows.attribute.group + hit, 2 * count)
+            table = np.bincount(cells, minlength=2 * count + 1)[:-1].reshape(1, count, 2)
+            return Counts(table[..., 1], table.sum(axis=2))
         hits, totals = np.zeros((2, 1, count))
         correlation = np.zeros((1, count, count))
         if counted.any():
@@ -87,15 +91,16 @@ class GroupRates:
         limits = np.where(counts.totals[0] > 0, ratios_to(reference, counts, 1 - self.confidence), np.nan)
         return dict(zip([name, f"{name}_low", f"{name}_high"], limits, strict=True))
 
-    def mean(self, values: Array) -> Array:
-        "Each group's weighted mean of `values`."
-        known = self.rows.attribute.known
-        group, weight = self.rows.attribute.group[known], self.rows.weights[known]
-        count = len(self.rows.attribute.coding.groups)
-        total = np.bincount(group, weight, count)
-        return np.bincount(group, weight * values[known], count) / np.where(total > 0, total, np.nan)
+    def mean(self, values: Array, band: Any = 0) -> Array:
+        "Each group's weighted mean of `values`. Given each row's `band`, the part of it from each band, in a row."
+        count = len(self.rows.attribute.coding.groups) + 1  # the last is for unknown rows
+        group = self.rows.attribute.group % count
+        total = np.bincount(group, self.rows.weights, count)
+        sums = np.bincount(band * count + group, self.rows.weights * values, (np.max(band) + 1) * count)
+        means = (sums.reshape(-1, count) / np.where(total > 0, total, np.nan))[:, :-1]
+        return means if np.ndim(band) else means[0]
 
-# %% ../../nbs/evidence/08_group_rates.ipynb #5bf06931
+# %% ../../nbs/evidence/08_group_rates.ipynb #910ca270
 @dataclass(frozen=True, eq=False)
 class Outcomes:
     "What a system gave for each row, and what was true."
@@ -142,7 +147,7 @@ def _errors(outcomes: Outcomes, rates: GroupRates) -> dict[str, Array]:
     if len(read.classes) == 2 and scores is not None and scores.min() >= 0 and scores.max() <= 1:
         tenth = np.minimum(10 * scores, 9).astype(int)
         excess = scores - read.label
-        columns["calibration_error"] = np.sum([abs(rates.mean(excess * (tenth == k))) for k in range(10)], axis=0)
+        columns["calibration_error"] = abs(rates.mean(excess, tenth)).sum(axis=0)
     return columns
 
 # %% ../../nbs/evidence/08_group_rates.ipynb #dc42e24f
@@ -180,9 +185,9 @@ def group_rates(
     index = pd.Index(labels, name=" × ".join(groups.coding.names))
     return pd.DataFrame(columns | _errors(outcomes, rates), index), references
 
-# %% ../../nbs/evidence/08_group_rates.ipynb #59f70864
+# %% ../../nbs/evidence/08_group_rates.ipynb #aded83ce
 def ratios_by_cutoff(
-    scores: Array, groups: Attribute, weight: Array, shown: Array, reference: str | None
+    scores: Array, groups: Attribute, weight: Array | None, shown: Array, reference: str | None
 ) -> pd.DataFrame:
     "The ratios of the groups `shown`, indexed by the share selected and its cutoff."
     cutoffs = np.unique(np.quantile(scores, np.arange(1, 100) / 100, weights=weight, method="inverted_cdf"))
@@ -193,5 +198,5 @@ def ratios_by_cutoff(
     rates = pd.DataFrame(selected[1:, :-1], columns=groups.coding.labels) / selected[0, :-1]
     highest = rates.loc[:, shown].max(axis=1) if reference is None else rates[reference]
     ratios = rates.loc[:, shown].div(highest.where(highest > 0), axis=0)
-    index = pd.MultiIndex.from_arrays([selected[1:].sum(axis=1) / weight.sum(), cutoffs], names=["selected", "cutoff"])
+    index = pd.MultiIndex.from_arrays([selected[1:].sum(axis=1) / mass.sum(), cutoffs], names=["selected", "cutoff"])
     return ratios.set_axis(index)

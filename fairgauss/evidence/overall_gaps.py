@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['read_outcomes', 'overall_gaps']
 
-# %% ../../nbs/evidence/10_overall_gaps.ipynb #d5aa8b0f
+# %% ../../nbs/evidence/10_overall_gaps.ipynb #ad6f4ad5
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,6 @@ from ..data.attributes import Attribute
 from ..data.checks import Array, as_array, as_matrix, as_vector
 from .certifying import decide, holds_classes, with_decisions
 from fairgauss.evidence.constraints import (
-    Constraint,
     DemographicParity,
     DemographicParityRatio,
     EqualizedOdds,
@@ -24,6 +24,7 @@ from fairgauss.evidence.constraints import (
     EqualOpportunityRatio,
     Evidence,
     ScoreParity,
+    count_tables,
 )
 from .group_rates import Outcomes
 from .scored_rows import ScoredRows, judged_rows
@@ -49,18 +50,19 @@ def read_outcomes(
     has_scores = read.scores is not None and (cut or len(pd.unique(read.scores)) > 2)
     return Outcomes(read, read.scores if has_scores else None, None, weight, cluster)
 
-# %% ../../nbs/evidence/10_overall_gaps.ipynb #b74210df
+# %% ../../nbs/evidence/10_overall_gaps.ipynb #9e8f4d13
 def _between_groups(rows: ScoredRows, read: Decisions | None, judged: Array, confidence: float) -> dict[str, Evidence]:
     found = {}
     if read is not None:
         decided = with_decisions(rows, read)[judged]
-        constraints: list[Constraint] = [DemographicParity(), EqualizedOdds(), EqualOpportunity()]
+        tables = functools.cache(lambda criterion: count_tables(criterion, decided))
+        constraints = [DemographicParity(), EqualizedOdds(), EqualOpportunity()]
         if len(read.classes) == 2:
             constraints += [DemographicParityRatio(), EqualOpportunityRatio()]
         for constraint in constraints:
             if read.label is not None or constraint.criterion == "demographic_parity":
                 name = constraint.name if constraint.is_floor else f"{constraint.name}_difference"
-                found[name] = constraint.evidence(decided, confidence)
+                found[name] = constraint.evidence(decided, confidence, tables(constraint.criterion))
     if read is None or read.scores is not None:
         found["ks_gap"] = ScoreParity().evidence(replace(rows, estimated_threshold=False)[judged], confidence)
     return found

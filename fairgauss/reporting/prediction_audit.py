@@ -64,7 +64,7 @@ def find_references(reference: Any, tables: dict[str, Attribute]) -> dict[str, s
         found |= {} if label is None else {crossed: label}
     return found
 
-# %% ../../nbs/reporting/02e_auditing.ipynb #e6a91696
+# %% ../../nbs/reporting/02e_auditing.ipynb #ad149a31
 def decision_record(outcomes: Outcomes, selection_rate: float | None) -> dict[str, str]:
     "The facts about how scores become decisions."
     read = outcomes.read
@@ -96,7 +96,7 @@ def measure(
         rates[name], references[name] = group_rates(outcomes, groups, confidence, min_group_size, chosen.get(name))
         large = ~rates[name].small.to_numpy()
         if outcomes.scores is not None and large.sum() > 1:
-            cutoffs[name] = ratios_by_cutoff(outcomes.scores, groups, weight, large, chosen.get(name))
+            cutoffs[name] = ratios_by_cutoff(outcomes.scores, groups, outcomes.weight, large, chosen.get(name))
         if X is not None and name in attribute.coding.names:
             revealing[name] = revealing_features(X, groups, weight, outcomes.cluster)
     unknown = {name: int((~groups.known).sum()) for name, groups in tables.items()}

@@ -11,7 +11,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-# %% ../../nbs/storage/02_column_types.ipynb #4c511642
+# %% ../../nbs/storage/02_column_types.ipynb #a63d993d
 _NUMBER = {
     mark: rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
     for mark, group in (".,", ",.")
@@ -57,7 +57,9 @@ def parse_numbers(values: pd.Series, decimal: str | None, doubtful: str = ",") -
         )
     thousands = "," if mark == "." else "."
     plain = bare.str.replace(f"[ '{thousands}]", "", regex=True).str.replace(",", ".")
-    numbers = plain.astype(int if plain.str.fullmatch(r"[+-]?\d+").all() else float)
+    numbers = plain.astype(float)
+    if (numbers % 1 == 0).all() and not plain.str.contains("[.eE]").any():
+        numbers = plain.astype(int)
     percent = values.str.endswith("%")
     return numbers / np.where(percent, 100, 1) if percent.any() else numbers
 
