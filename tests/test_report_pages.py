@@ -5,6 +5,7 @@ import html
 import io
 import re
 import shutil
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -99,7 +100,8 @@ def test_in_a_browser(kind, browser, fitted, tmp_path):
 
     headings = page.locator("figure h3").all_inner_texts()
     sheets = pypdf.PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
-    lines = [[" ".join(line.split()) for line in sheet.extract_text().splitlines()] for sheet in sheets]
+    texts = [unicodedata.normalize("NFKC", sheet.extract_text()) for sheet in sheets]  # "ff" prints as one letter
+    lines = [[" ".join(line.split()) for line in text.splitlines()] for text in texts]
     for sheet, text in zip(sheets, lines, strict=True):
         assert sum(line in headings for line in text) == len(sheet.images)
         assert text[-1] not in page.locator("h2, h3").all_inner_texts()
