@@ -98,14 +98,22 @@ website:
         contents:
           - 03_bisection.ipynb
           - embeddings/00_discrepancy.ipynb
+          - embeddings/00a_neighbours.ipynb
           - embeddings/01_affinities.ipynb
           - embeddings/02_grid.ipynb
           - embeddings/03_descent.ipynb
           - embeddings/04_mmd_bound.ipynb
+          - embeddings/04a_adversaries.ipynb
           - embeddings/05_audit.ipynb
+          - embeddings/05a_leaks.ipynb
+          - embeddings/05b_leak_search.ipynb
           - embeddings/06_base.ipynb
+          - embeddings/06a_map_setup.ipynb
+          - embeddings/06b_seating.ipynb
+          - embeddings/06c_placing.ipynb
           - 03a_tsne.ipynb
           - embeddings/07_repair.ipynb
+          - embeddings/07a_erasure.ipynb
           - embeddings/08_pca.ipynb
           - embeddings/09_autoencoder.ipynb
       - section: Sweeps
@@ -170,6 +178,7 @@ website:
           - cli/00_program.ipynb
           - cli/01_files.ipynb
           - cli/02_models.ipynb
+          - cli/02a_predict.ipynb
           - cli/03_audit.ipynb
           - cli/04_embed.ipynb
           - cli/05_cli_package.ipynb

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.common import Figures
-from benchmarks.growth import audit, certify, repeats, scale
+from benchmarks.growth import audit, certify, neighbours, repeats, scale
 from benchmarks.peers import classifier, pca, tsne
 from benchmarks.rules import RULES, prefit, rule, spreads
 from benchmarks.training import penalty, sweep, wrapper
@@ -23,6 +23,12 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
         f"{name} {n}": partial(tsne, name, n)
         for n in (10_000, 48_842)
         for name in ("balanced", "plain", "openTSNE", "scikit-learn")
+    },
+    "neighbours": {
+        f"{cloud} {columns} {rows}": partial(neighbours, cloud, columns, rows)
+        for cloud, sizes in {"clusters": (50_000, 500_000), "noise": (20_000, 100_000)}.items()
+        for columns in (50, 384)
+        for rows in sizes
     },
     "scale": {f"{name} {rows}": partial(scale, name, rows) for name, n in SIZES.items() for rows in (n // 10, n)},
     "certify": {case: partial(certify, case) for case in ("decisions", "weights and clusters", "top 30% of scores")},

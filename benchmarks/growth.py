@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics.pairwise import euclidean_distances
 
 import fairgauss as fg
 from benchmarks.common import Figures, adult_rows, peak_gib, timed
@@ -38,6 +39,20 @@ def scale(name: str, n: int) -> Figures:
         else:
             _metrics(score, y, q, X[:, 0])
     return figures
+
+
+def neighbours(cloud: str, columns: int, n: int) -> Figures:
+    """The 90 nearest neighbours of every row, and their recall on 300 rows. Clusters are 200 round Gaussian clouds."""
+    from fairgauss.embeddings.neighbours import nearest
+
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, columns), np.float32)
+    if cloud == "clusters":
+        X += 2 * rng.standard_normal((200, columns), np.float32)[rng.integers(0, 200, n)]
+    with timed() as figures:
+        _, found = nearest(X, X, 90)
+    true = euclidean_distances(X[:300], X).argpartition(90, axis=1)[:, :90]
+    return figures | {"recall": float(np.mean([np.isin(*pair).mean() for pair in zip(true, found, strict=False)]))}
 
 
 def certify(case: str, n: int = 1_000_000) -> Figures:

@@ -81,14 +81,22 @@ parts:
     chapters:
       - file: 03_bisection
       - file: embeddings/00_discrepancy
+      - file: embeddings/00a_neighbours
       - file: embeddings/01_affinities
       - file: embeddings/02_grid
       - file: embeddings/03_descent
       - file: embeddings/04_mmd_bound
+      - file: embeddings/04a_adversaries
       - file: embeddings/05_audit
+      - file: embeddings/05a_leaks
+      - file: embeddings/05b_leak_search
       - file: embeddings/06_base
+      - file: embeddings/06a_map_setup
+      - file: embeddings/06b_seating
+      - file: embeddings/06c_placing
       - file: 03a_tsne
       - file: embeddings/07_repair
+      - file: embeddings/07a_erasure
       - file: embeddings/08_pca
       - file: embeddings/09_autoencoder
   - caption: Sweeps
@@ -153,6 +161,7 @@ parts:
       - file: cli/00_program
       - file: cli/01_files
       - file: cli/02_models
+      - file: cli/02a_predict
       - file: cli/03_audit
       - file: cli/04_embed
       - file: cli/05_cli_package

@@ -6,7 +6,7 @@ from pathlib import Path
 import hydra
 from omegaconf import DictConfig
 
-from experiments import ablations, defaults, embeddings, estimators, fronts, small_tables, verdicts
+from experiments import ablations, defaults, embeddings, estimators, fronts, leaks, small_tables, verdicts
 from fairgauss import FairGaussWarning
 from fairgauss.storage.table_files import write_table
 
@@ -16,6 +16,7 @@ STAGES = {
     "defaults": defaults.run,
     "embeddings": embeddings.run,
     "estimators": estimators.run,
+    "leaks": leaks.run,
     "small_tables": small_tables.run,
     "verdicts": verdicts.run,
 }

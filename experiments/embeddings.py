@@ -45,9 +45,11 @@ def _row(Y: Array, q: Any, table: pd.DataFrame, y: Any, model: Any) -> dict[str,
     audit = fg.audit_embedding(Y, q, X=describe_table(table).encode(table), y=y)
     row = audit.summary().to_dict() | {"nn15": audit.adversaries.loc["15-NN"].max()}
     if search := getattr(model, "search_", None):
-        row |= {"status": str(search.status), "relative_mmd": search.value / search.trace.value[0]}
-    if held_out := getattr(model, "audit_", None):
-        row |= held_out.summary().add_prefix("held_out_").to_dict()
+        row["status"] = str(search.status)
+    if search and getattr(model, "method", None) == "mmd":
+        row["relative_mmd"] = search.value / search.trace.value[0]
+    if model is not None:
+        row |= {"own_leak": model.leak_, "chance": model.leak_chance_}
     return row
 
 
@@ -62,16 +64,27 @@ def _adult(profile: DictConfig, seed: int, options: dict[str, Any]) -> Iterator[
 def _compas(profile: DictConfig, seed: int, options: dict[str, Any]) -> Iterator[Case]:
     sample = tasks.compas_table().sample(profile.max_rows or 2000, random_state=seed)
     table, race = sample.drop(columns=["two_year_recid", "race"]), sample.race
-    free, bounded = (
-        fg.FairTSNE(delta=delta, random_state=seed, **options).fit(table, sensitive_features=race)
-        for delta in (None, 0.1)
-    )
-    yield "plain", free.vanilla_embedding_, race, table, sample.two_year_recid, None
-    for method, model in (("balanced", free), ("balanced, delta 0.1", bounded)):
+    settings: dict[str, dict[str, Any]] = {
+        "balanced, not reseated": {"reseat": False},
+        "balanced": {},
+        "max_leak 0.58": {"max_leak": 0.58},
+    }
+    for method, chosen in settings.items():
+        model = fg.FairTSNE(random_state=seed, **chosen, **options).fit(table, sensitive_features=race)
         yield method, model.embedding_, race, table, sample.two_year_recid, model
+    yield "plain", model.vanilla_embedding_, race, table, sample.two_year_recid, None
 
 
-DATA = {"adult": _adult, "compas": _compas}
+def _eight_groups(profile: DictConfig, seed: int, options: dict[str, Any]) -> Iterator[Case]:
+    sample = fg.load_adult().sample(profile.max_rows or 4000, random_state=seed)
+    q = pd.DataFrame({"sex": sample.sex, "age": pd.qcut(sample.age, 4).astype(str)})
+    table = sample.drop(columns=["income", "sex", "age"])
+    for method, reseat in {"balanced, not reseated": False, "balanced": True}.items():
+        model = fg.FairTSNE(reseat=reseat, random_state=seed, **options).fit(table, sensitive_features=q)
+        yield method, model.embedding_, q, table, sample.income, model
+
+
+DATA = {"adult": _adult, "compas": _compas, "adult, eight groups": _eight_groups}
 DRAWN = ["plain", "mmd, 1/2, rho 0.1", "mmd, 1/50", "balanced", "PCA", "autoencoder"]
 
 
@@ -84,7 +97,7 @@ def run(config: DictConfig) -> dict[str, pd.DataFrame]:
                 rows.append(
                     {"data": data, "rows": len(Y), "seed": seed, "method": method} | _row(Y, q, table, y, model)
                 )
-                if seed == 0 and len(Y) <= 2000 and method in DRAWN:
+                if seed == 0 and len(Y) <= 2000 and method in DRAWN and data in ("adult", "compas"):
                     across, up = np.round(Y / Y.std(), 2).T
                     maps.append(
                         pd.DataFrame({"data": data, "method": method, "row": table.index, "x": across, "y": up})

@@ -14,12 +14,12 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# %% ../nbs/package/00_old_paths.ipynb #9743e432
+# %% ../nbs/package/00_old_paths.ipynb #627b2f00
 OLD_MODULES = {
-    "affinities": "embeddings.affinities",
+    "affinities": "embeddings.affinities embeddings.neighbours",
     "archive": "storage.saving storage.loading",
     "attributes": "data.attributes",
-    "audit": "embeddings.audit",
+    "audit": "embeddings.audit embeddings.adversaries",
     "autoencoder": "embeddings.autoencoder",
     "batches": "training.batches training.streams",
     "bisection": "search.bisection",
@@ -27,7 +27,7 @@ OLD_MODULES = {
     "evidence.rules",
     "choice": "estimators.parts estimators.judge estimators.learners estimators.selection estimators.network_learner",
     "cli": "cli.program",
-    "commands": "cli.files cli.models cli.auditing cli.embedding",
+    "commands": "cli.files cli.models cli.predicting cli.auditing cli.embedding",
     "constraint": "embeddings.mmd_bound",
     "correlation": "metrics.correlation",
     "datasets": "data.datasets",
@@ -61,7 +61,7 @@ OLD_MODULES = {
     "sweeping": "training.sweeping",
     "tables": "data.tables",
     "training": "training.compiled_steps training.batches",
-    "tsne": "embeddings.tsne",
+    "tsne": "embeddings.tsne embeddings.map_setup",
     "warmup": "training.warmup",
     "wrapper": "training.wrapper training.penalised training.batches penalties.names penalties.dependence",
 }

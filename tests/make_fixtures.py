@@ -65,7 +65,7 @@ def behaviour(saved):
     elif hasattr(saved, "get_weights"):
         found["outputs"] = plain(np.asarray(saved(x)))
     for method in ("predict_proba", "predict", "transform"):
-        if hasattr(saved, "get_params") and hasattr(saved, method):
+        if hasattr(saved, "get_params") and hasattr(saved, method) and getattr(saved, "_places_rows", True):
             found[method] = plain(getattr(saved, method)(table))
     return json.loads(json.dumps(found))
 
@@ -108,6 +108,17 @@ def adjusted_models():
             table[["a", "c", "sex"]], y, sensitive_features="sex"
         ),
     }
+
+
+def bounded_leaks():
+    """Embeddings that hold their leak, and a map that can place new rows. Format 1 had neither."""
+    table, _ = people()
+    settings = {"max_leak": 0.8, "random_state": 0, "verbose": False}
+    models = {
+        "placing_map": fg.FairTSNE(max_iter=50, perplexity=10, **settings),
+        "erased_code": fg.FairAutoencoder(max_iter=20, hidden=(4,), **settings),
+    }
+    return {name: model.fit(table, sensitive_features="sex") for name, model in models.items()}
 
 
 def keras_models():
@@ -153,7 +164,7 @@ def main(folder):
         if name == "pca":
             (folder / "pca.pickle").write_bytes(pickle.dumps(model))
         expected[name] = behaviour(model)
-    for name, model in adjusted_models().items():
+    for name, model in (adjusted_models() | bounded_leaks()).items():
         model.save(folder / f"{name}.fairgauss")
         expected[name] = behaviour(model)
     networks = keras_models()

@@ -51,6 +51,15 @@ class WithAttribute:
         return super().fit(X, y, sensitive_features=np.arange(rows_in(X)) % 2)
 
 
+HOPS = "On a balanced map, a new row hops a little way at random."
+HOPPING_CHECKS = [
+    "check_methods_sample_order_invariance",
+    "check_methods_subset_invariance",
+    "check_transformer_data_not_an_array",
+    "check_transformer_general",
+]
+
+
 class WithAttributeAndMoreRows:
     def fit(self, X, y):
         X, y = repeated(X), repeated(y)
@@ -96,7 +105,8 @@ class PCA(WithAttribute, fg.FairPCA):
 
 
 class TSNE(WithAttribute, fg.FairTSNE):
-    pass
+    def transform(self, X):
+        return super().transform(X, sensitive_features=np.arange(len(self.encode(X))) % 2)
 
 
 class Autoencoder(WithAttribute, fg.FairAutoencoder):
@@ -112,7 +122,10 @@ CONSTRAINED = [
 ]
 
 
-@parametrize_with_checks(CONSTRAINED)
+@parametrize_with_checks(
+    CONSTRAINED,
+    expected_failed_checks=lambda each: dict.fromkeys(HOPPING_CHECKS, HOPS) if isinstance(each, TSNE) else {},
+)
 def test_estimator_check_with_an_attribute(estimator, check):
     check(estimator)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['embed']
 
-# %% ../../nbs/cli/04_embed.ipynb #249f99b6
+# %% ../../nbs/cli/04_embed.ipynb #0021388e
 import json
 from argparse import Namespace
 from typing import Any
@@ -15,9 +15,11 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 from .files import NOT_MET, check_writable, output_paths, read_columns, sensitive_columns
+from .predicting import embedding_columns
 from ..data.attributes import Attribute, check_attribute
 from ..data.checks import Array, warn
-from ..embeddings.audit import MIN_GROUP, audit_embedding
+from ..embeddings.adversaries import MIN_GROUP
+from ..embeddings.audit import audit_embedding
 from ..embeddings.autoencoder import FairAutoencoder
 from ..embeddings.pca import FairPCA
 from ..embeddings.tsne import FairTSNE
@@ -25,7 +27,7 @@ from ..reporting.group_plots import plot_embeddings
 from ..storage.loading import MODEL_FILE
 from ..storage.table_files import write_table
 
-# %% ../../nbs/cli/04_embed.ipynb #3f2126e8
+# %% ../../nbs/cli/04_embed.ipynb #ac368a47
 _METHODS: dict[str, Any] = {"tsne": FairTSNE, "pca": FairPCA, "autoencoder": FairAutoencoder}
 
 
@@ -37,6 +39,18 @@ def _audits(maps: dict[str, Array], attribute: Attribute, x: Array, y: Any) -> p
     return pd.DataFrame({name: audit_embedding(Y, attribute, X=x, y=y).summary() for name, Y in maps.items()})
 
 
+def _maps(model: Any, x: Array, Y: Array) -> dict[str, Array]:
+    "The embedding `Y` of the encoded rows `x`, after a plain one to compare it with."
+    if isinstance(model, FairTSNE):
+        return {"Plain": model.vanilla_embedding_, "Fair": Y}
+    return {"Plain PCA": PCA(min(Y.shape[1], *x.shape), random_state=0).fit_transform(x), "Fair": Y}
+
+
+def _in_plane(Y: Array) -> Array:
+    "The first two columns. A single one is drawn against the rows' order."
+    return np.c_[Y, np.linspace(Y.min(), Y.max(), len(Y))][:, :2]
+
+
 def embed(args: Namespace) -> int:
     "Embed a file's rows so that the attribute is hidden."
     labels = [args.label] if args.label else []
@@ -46,25 +60,26 @@ def embed(args: Namespace) -> int:
     y = frame[args.label] if args.label else None
     attribute = check_attribute(q, groups=True, name=" and ".join(q))
     check_writable(args.out)
+    bounds = {name: getattr(args, name) for name in ("max_leak", "delta", "relative_delta")}
     model = _METHODS[args.method](
-        delta=args.delta, relative_delta=args.relative_delta, random_state=args.seed, standardise=True, verbose=True
+        n_components=args.components, random_state=args.seed, standardise=True, verbose=True, **bounds
     )
     Y = model.fit_transform(X, sensitive_features=q)
     x = model.encode(X)
-    if args.method == "tsne":
-        maps = {"Plain": model.vanilla_embedding_, "Fair": Y}
-    else:
-        maps = {"Plain PCA": PCA(2, random_state=0).fit_transform(x), "Fair": Y}
+    maps = _maps(model, x, Y)
     summary = _audits(maps, attribute, x, y)
     search = {name: getattr(model.search_, name) for name in ("status", "reason")} if model.search_ else {}
+    leak = {"leak": model.leak_, "leak_chance": model.leak_chance_}
     colour_by = {", ".join(q): attribute} | {name: frame[name] for name in labels}
     with output_paths(args.out, MODEL_FILE, "embedding.csv", "embedding.png", "audit.json") as paths:
         saved, table, picture, fields = paths
         model.save(saved)
-        write_table(pd.DataFrame(Y, columns=["x", "y"]), table)
-        plot_embeddings(maps, colour_by).savefig(picture)
-        fields.write_text(json.dumps(search | summary.to_dict(), indent=2), "utf-8")
+        write_table(pd.DataFrame(embedding_columns(Y)), table)
+        plot_embeddings({name: _in_plane(each) for name, each in maps.items()}, colour_by).savefig(picture)
+        fields.write_text(json.dumps(search | leak | summary.to_dict(), indent=2), "utf-8")
     print(summary.round(3).to_string() if len(summary) else "No audit.")
+    if model.leak_ is not None:
+        print(f"Leak: an AUC of {model.leak_:.3f}, where chance gives up to {model.leak_chance_:.3f}.")
     if search:
         print(f"Status: {search['status']}; {search['reason']}.")
     print(f"Embedding: {args.out / 'embedding.csv'}")

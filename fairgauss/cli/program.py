@@ -66,9 +66,9 @@ _RULE: dict[str, dict[str, Any]] = {
     },
 }
 
-# %% ../../nbs/cli/00_program.ipynb #96231d0b
+# %% ../../nbs/cli/00_program.ipynb #7b922c9d
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "model": {"type": Path, "metavar": "DIR", "help": "the folder that 'fit' or 'adjust' wrote"},
+    "model": {"type": Path, "metavar": "DIR", "help": "the folder that 'fit', 'adjust' or 'embed' wrote"},
     "file": {"type": Path, "metavar": "FILE", "help": "a CSV, .xlsx or Parquet file"},
     "--target": {"metavar": "COL", "help": "the column with the true outcomes"},
     "--prediction": {"metavar": "COL", "help": "the column of scores or decisions"},
@@ -85,7 +85,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--score": {"metavar": "COL", "help": "the column of another system's scores"},
     "--use-attribute": {"action": "store_true", "help": "let predictions depend on the sensitive columns"},
     "--method": {"choices": ["tsne", "pca", "autoencoder"], "default": "tsne", "help": "default: tsne"},
-    "--delta": {"type": float, "help": "a bound on the MMD between groups"},
+    "--components": {"type": int, "default": 2, "metavar": "N", "help": "the embedding's columns (default: 2)"},
+    "--max-leak": {
+        "type": float,
+        "metavar": "AUC",
+        "help": "a bound on how well the attribute can be read, such as 0.6",
+    },
+    "--delta": {"type": float, "help": "or a bound on the MMD between groups"},
     "--relative-delta": {"type": float, "help": "that bound as a share of the plain embedding's MMD"},
     **_RULE,
     "--json": {"action": "store_true", "help": "print JSON"},
@@ -116,14 +122,14 @@ _COMMANDS = {  # A star marks a required option
         "adjust a column of scores to keep a bound, and certify it",
         f"file --score* --sensitive* --out* --target {' '.join(_RULE)} --use-attribute --split --task --ignore --seed",
     ),
-    "predict": ("apply a model to new rows", "model file --out*"),
+    "predict": ("apply a saved model or embedding to new rows", "model file --out*"),
     "audit": (
         "audit any predictions, and certify a bound",
         f"file --prediction* --sensitive* --target {' '.join(_RULE)} --reference --ignore --json --out",
     ),
     "embed": (
         "make a map that hides the attribute",
-        "file --sensitive* --out* --method --delta --relative-delta --label --ignore --seed",
+        "file --sensitive* --out* --method --components --max-leak --delta --relative-delta --label --ignore --seed",
     ),
     "demo": ("run 'fit' on the bundled Adult data", "--out --seed"),
 }
@@ -153,12 +159,12 @@ def make_parser() -> argparse.ArgumentParser:
     commands.choices["demo"].set_defaults(out=Path("demo"))
     return parser
 
-# %% ../../nbs/cli/00_program.ipynb #d4542519
+# %% ../../nbs/cli/00_program.ipynb #ee11806e
 _MODULES = {
     "fit": "models",
     "adjust": "models",
     "demo": "models",
-    "predict": "models",
+    "predict": "predicting",
     "audit": "auditing",
     "embed": "embedding",
 }

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['FairAutoencoder']
 
-# %% ../../nbs/embeddings/09_autoencoder.ipynb #edc4308b
+# %% ../../nbs/embeddings/09_autoencoder.ipynb #2ba51dd4
 from collections.abc import Callable
-from typing import Any, Self
+from functools import reduce
+from typing import Any, NamedTuple, Self
 
 import jax
 import keras
@@ -18,31 +19,37 @@ from sklearn.utils.validation import check_is_fitted
 from ..base import all_or_nothing, progress
 from ..data.attributes import Attribute
 from ..data.checks import Array, as_matrix, check_count, check_number, warn
-from .audit import MIN_GROUP, audit_embedding
-from .base import FairEmbedding
+from .adversaries import MIN_GROUP
+from .audit import audit_embedding
+from .base import FairEmbedding, hold_out
 from .discrepancy import group_mmd
+from .erasure import whiten, whitening, without_linear_leak
+from .leak_search import HELD_OUT_SHARE, Judges, held_out_judges
+from .leaks import measure_leak
 from .mmd_bound import check_varies, measured_rows
 from ..penalties.kernels import gaussian_kernel, hsic
-from ..penalties.moments import divide, standardise, whitened
+from ..penalties.moments import divide, whitened
 from ..search.bisection import LogSearch
-from ..training.batches import run_network
+from ..training.batches import in_blocks, run_network
 from ..training.compiled_steps import State, assign, initial_state, seeded, training_steps
 
-# %% ../../nbs/embeddings/09_autoencoder.ipynb #7ffe7a9c
+# %% ../../nbs/embeddings/09_autoencoder.ipynb #32fc1eca
 def _dense(width: int, hidden: tuple[int, ...], out: int) -> keras.Sequential:
     layers = [keras.layers.Dense(check_count(units, "A hidden layer's width"), "elu") for units in hidden]
     return keras.Sequential([keras.Input((width,)), *layers, keras.layers.Dense(out)])
 
 
-def _between(network: keras.Model, before: tuple[Any, Any], after: tuple[Any, Any]) -> keras.Model:
-    "`network`, with a mean and a scale removed from its input and given to its output."
-    mean, scale = before
-    first = keras.layers.Rescaling((1 / scale).tolist(), (-mean / scale).tolist())
-    mean, scale = after
-    last = keras.layers.Rescaling(scale.tolist(), mean.tolist())
-    return keras.Sequential([keras.Input(network.input_shape[1:]), first, network, last])
+def _rescaling(scale: Array, offset: Array) -> keras.layers.Rescaling:
+    return keras.layers.Rescaling(scale.tolist(), offset.tolist())
 
-# %% ../../nbs/embeddings/09_autoencoder.ipynb #890e2060
+
+def _affine(matrix: Array, offset: Array) -> keras.layers.Dense:
+    layer = keras.layers.Dense(len(offset), trainable=False)
+    layer.build((None, len(matrix)))
+    layer.set_weights([matrix, offset])
+    return layer
+
+# %% ../../nbs/embeddings/09_autoencoder.ipynb #8e199181
 def _objective(num_groups: int) -> Callable[..., tuple[Tensor, None]]:
     def objective(outputs: list[Tensor], batch: dict[str, Any], mask: Tensor, settings: Any) -> tuple[Tensor, None]:
         code, rebuilt = outputs
@@ -51,12 +58,23 @@ def _objective(num_groups: int) -> Callable[..., tuple[Tensor, None]]:
             return error, None
         known = (batch["group"] >= 0).astype("float32")
         w = divide(known, known.sum())
-        code = standardise(code, mask / mask.sum())
+        shares = mask / mask.sum()
+        code = whiten(code, shares)
+        linear_error = 1 - (((shares[:, None] * code).T @ batch["x"]) ** 2).sum(axis=0).mean()
         B = whitened(jax.nn.one_hot(batch["group"], num_groups), w)
-        dependence = hsic(gaussian_kernel(code, code, settings["bandwidths"]), B @ B.T, w, debiased=True)
-        return error + 4 * settings["beta"] * dependence, None
+        kernel = gaussian_kernel(code, code, settings["bandwidths"]) + 0.03 * code @ code.T
+        dependence = hsic(kernel, B @ B.T, w, debiased=True)
+        return (error + 2 * linear_error) / 3 + 4 * settings["beta"] * dependence, None
 
     return objective
+
+
+class _Head(NamedTuple):
+    "The affine map from the last hidden layer to the code, and the one from the code to the decoder's input."
+
+    code: Array
+    forward: tuple[Array, Array]
+    back: tuple[Array, Array]
 
 
 class _Training:
@@ -74,6 +92,8 @@ class _Training:
         optimiser = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(rate, steps))
         self.start = initial_state(self.both, optimiser)
         self.data = jax.device_put({"x": x, "group": group})
+        self.group = group
+        self.known = train[group[train] >= 0]
         size = min(check_count(model.batch_size, "batch_size", 4), len(train))
         rng = np.random.default_rng(seed)
         self.batches = np.stack([train[rng.choice(len(train), size, replace=False)] for _ in range(steps)])
@@ -86,13 +106,20 @@ class _Training:
         state, _ = run(start, {"beta": beta, "bandwidths": bandwidths}, self.data, self.batches)
         return state
 
-    def code(self, state: State) -> tuple[Array, Array, Array]:
-        "The standardised code of every row, and the mean and scale that were removed."
+    def head(self, state: State, erase: bool = True) -> _Head:
+        "Put `state` into the networks, and finish the code of every row."
         assign(self.both, state)
-        raw = as_matrix(run_network(self.encoder, self.data["x"]), "Training has diverged: the code")
-        mean = raw.mean(axis=0)
-        scale = raw.std(axis=0) + 1e-12
-        return (raw - mean) / scale, mean, scale
+        *body, last = self.encoder.layers
+        hidden = in_blocks(lambda block: reduce(lambda h, layer: layer(h), body, block), self.data["x"])
+        hidden = as_matrix(hidden, "Training has diverged: the code")
+        kernel, bias = last.get_weights()
+        centre = hidden.mean(axis=0)
+        raw_mean = centre @ kernel + bias
+        if erase and len(self.known):
+            kernel = without_linear_leak(hidden[self.known], self.group[self.known], kernel)
+        W = whitening(hidden @ kernel)
+        forward = kernel @ W
+        return _Head((hidden - centre) @ forward, (forward, -centre @ forward), (np.linalg.pinv(W), raw_mean))
 
 # %% ../../nbs/embeddings/09_autoencoder.ipynb #35309661
 def _audit(code: Array, X: Array, attribute: Attribute, rows: Array, bandwidths: Array) -> Any:
@@ -102,21 +129,28 @@ def _audit(code: Array, X: Array, attribute: Attribute, rows: Array, bandwidths:
     warn(f"The {len(rows)} held-out rows are too few to audit, so audit_ is None.")
     return None
 
-# %% ../../nbs/embeddings/09_autoencoder.ipynb #219ee9b3
+# %% ../../nbs/embeddings/09_autoencoder.ipynb #bd821183
+_LEAK_WEIGHTS = (0, 2, 8, 25, 60, 120, 250, 500)
+
+
 class FairAutoencoder(FairEmbedding):
-    """An autoencoder whose code keeps within a bound on the MMD between groups.
+    """An autoencoder whose code has no linear leak, and keeps within a bound on the MMD between groups or on the leak.
 
     Args:
         n_components: The number of columns in the embedding.
         delta: The largest MMD allowed between two groups.
-        relative_delta: That bound as a share of the unconstrained code's MMD. With neither, it is a tenth.
+        relative_delta: That bound as a share of the unconstrained code's MMD. With neither, it is a tenth, but
+            at least 1.25 times `mmd_floor_`.
         bandwidth: The MMD's σ, or several. By default the median heuristic, with its half and its quarter.
         random_state: A seed or a `RandomState` that makes the fit repeatable.
+        max_leak: In place of a bound on the MMD, the largest AUC with which an adversary may read the attribute of
+            new rows.
         hidden: Widths of the encoder; the decoder mirrors them.
         max_iter: Minibatch steps in each solve.
         batch_size: Rows in each step.
         learning_rate: Adam's first learning rate, which decays to 0.
-        validation_fraction: Share of the rows never trained on, which `audit_` describes.
+        validation_fraction: Share of the rows never trained on, which `audit_` and `leak_` describe. With
+            `max_leak` it is at least 0.3.
         search: How to search for the penalty's weight. By default, a `LogSearch`.
         standardise: Whether to standardise numeric columns. By default, only beside text or dates.
         verbose: Whether to show progress. With "auto", a bar appears after two seconds.
@@ -125,6 +159,10 @@ class FairAutoencoder(FairEmbedding):
         encoder_: A Keras model from encoded rows to their code.
         decoder_: A Keras model from the code back to encoded rows.
         search_: The `SearchResult`, which says whether the bound was met.
+        leak_: The best adversary's AUC on the held-out rows or, if they are too few, on other rows that it did not
+            train on.
+        leak_chance_: The leak that chance alone could give.
+        leak_by_group_: Both figures for each group.
         bandwidth_: The bandwidths of the MMD.
         mmd_floor_: The MMD that chance alone would give.
         audit_: The audit of the held-out rows' code, or `None` if they are too few.
@@ -137,7 +175,8 @@ class FairAutoencoder(FairEmbedding):
         (500, 2)
     """
 
-    _default_search = LogSearch(closeness=0.7)
+    _default_search = LogSearch(beta=10.0, closeness=0.7)
+    _floors_allowed = 1.25  # The held-out rows are measured too, and no weight can fit their noise
 
     def __init__(
         self,
@@ -147,6 +186,7 @@ class FairAutoencoder(FairEmbedding):
         bandwidth: Any = None,
         random_state: Any = None,
         *,
+        max_leak: float | None = None,
         hidden: tuple[int, ...] = (64, 32),
         max_iter: int = 1000,
         batch_size: int = 256,
@@ -161,6 +201,7 @@ class FairAutoencoder(FairEmbedding):
         self.relative_delta = relative_delta
         self.bandwidth = bandwidth
         self.random_state = random_state
+        self.max_leak = max_leak
         self.hidden = hidden
         self.max_iter = max_iter
         self.batch_size = batch_size
@@ -193,41 +234,64 @@ class FairAutoencoder(FairEmbedding):
         self.n_iter_ = self.max_iter
         self.audit_ = None
         seed = self._seed()
-        held = 0
-        group = np.full(len(X), -1)
-        if attribute is not None:
-            held = int(len(X) * check_number(self.validation_fraction, "validation_fraction", below=1))
-            group = attribute.group
-        self.held_out_, train = np.split(np.random.default_rng(seed).permutation(len(X)), [held])
+        group = np.full(len(X), -1) if attribute is None else attribute.group
+        self.held_out_, train = self._split(len(X), attribute, seed)
         centre = X.mean(axis=0)
         size = np.sqrt(X.var(axis=0).mean())
+        judges = None
+        if attribute is not None and self.max_leak is not None:
+            judges = held_out_judges(attribute, self.held_out_, seed, len(_LEAK_WEIGHTS))
         training = _Training(self, (X - centre) / size, group, train, seed)
         state = training.solve(0, training.start)
         if attribute is not None:
-            state = self._fair_state(training, state, attribute)
-        code, mean, scale = training.code(state)
-        code_units = -mean / scale, 1 / scale
-        self.encoder_ = _between(training.encoder, (centre, size), code_units)
-        self.decoder_ = _between(training.decoder, code_units, (centre, size))
-        if attribute and held:
-            self.audit_ = _audit(code, X, attribute, self.held_out_, self.bandwidth_)
+            state = self._fair_state(training, state, attribute, judges)
+        head = training.head(state)
+        scaling = _rescaling(1 / size, -centre / size)
+        self.encoder_ = keras.Sequential(
+            [keras.Input(X.shape[1:]), scaling, *training.encoder.layers[:-1], _affine(*head.forward)]
+        )
+        self.decoder_ = keras.Sequential(
+            [keras.Input((self.n_components,)), _affine(*head.back), training.decoder, _rescaling(size, centre)]
+        )
+        if attribute is not None:
+            self._review(head.code, X, attribute, seed)
         return self
 
-    def _fair_state(self, training: _Training, plain: State, attribute: Attribute) -> State:
-        rows = measured_rows(attribute)
-        code, _, _ = training.code(plain)
-        self._fix_kernel(code[rows], attribute[rows], octaves=3)
-        with progress(self.verbose, "Searching for the weight", unit="fit") as bar:
+    def _split(self, n: int, attribute: Attribute | None, seed: int) -> tuple[Array, Array]:
+        "The rows to hold out, and those to train on."
+        if attribute is None:
+            return np.arange(0), np.arange(n)
+        share = check_number(self.validation_fraction, "validation_fraction", below=1)
+        return hold_out(attribute, share if self.max_leak is None else max(share, HELD_OUT_SHARE), seed)
 
-            def solve(beta: float, start: State, **_: Any) -> State:
-                return training.solve(beta, start, self.bandwidth_)
+    def _fair_state(self, training: _Training, plain: State, attribute: Attribute, judges: Judges | None) -> State:
+        rows = measured_rows(attribute)
+        unconstrained = training.head(plain, erase=False).code[rows]
+        self._fix_kernel(unconstrained, attribute[rows], octaves=3)
+
+        def solve(beta: float, start: State, **_: Any) -> State:
+            return training.solve(float(beta), start, self.bandwidth_)
+
+        if judges is not None:
+            ladder = ((beta, solve(beta, plain) if beta else plain) for beta in _LEAK_WEIGHTS)
+            return self._meet_leak(ladder, lambda state: training.head(state).code, judges)
+        with progress(self.verbose, "Searching for the weight", unit="fit") as bar:
 
             def measure(state: State) -> float:
                 bar.update()
-                code, _, _ = training.code(state)
-                return group_mmd(code[rows], attribute[rows], self.bandwidth_)
+                return group_mmd(training.head(state).code[rows], attribute[rows], self.bandwidth_)
 
-            return self._meet_bound(solve, measure, plain)
+            return self._meet_bound(
+                solve, measure, plain, lambda: group_mmd(unconstrained, attribute[rows], self.bandwidth_)
+            )
+
+    def _review(self, code: Array, X: Array, attribute: Attribute, seed: int) -> None:
+        "Set `audit_`, and `leak_` unless the search has."
+        if len(self.held_out_):
+            self.audit_ = _audit(code, X, attribute, self.held_out_, self.bandwidth_)
+        if self.max_leak is None:
+            held = np.isin(np.arange(len(X)), self.held_out_)
+            self._report_leak(measure_leak(code, attribute, seed, held) or measure_leak(code, attribute, seed))
 
     def transform(self, X: Any) -> Array:
         """Encode rows. The attribute is not needed.

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['EXACT_ROWS', 'MAX_EXACT_ROWS', 'MEASURED_ROWS', 'spread', 'rescaled', 'map_sums', 'mean_over_pairs', 'MapConstraint',
-           'as_penalised', 'check_bound', 'check_varies', 'resolve_bandwidths', 'resolve_bound', 'measured_rows',
-           'quiet_floor', 'lbfgs_solver']
+           'as_penalised', 'check_bound', 'check_varies', 'resolve_bandwidths', 'resolve_bound', 'sample_rows',
+           'measured_rows', 'quiet_floor', 'lbfgs_solver']
 
 # %% ../../nbs/embeddings/04_mmd_bound.ipynb #374432e7
 from collections.abc import Callable
@@ -97,7 +97,7 @@ def as_penalised(mmd2: Tensor, squared: bool) -> Tensor:
     "MMD², or the MMD itself with a finite gradient at 0."
     return mmd2 if squared else jnp.sqrt(jnp.maximum(mmd2, 0) + 1e-12)
 
-# %% ../../nbs/embeddings/04_mmd_bound.ipynb #d9a2e59e
+# %% ../../nbs/embeddings/04_mmd_bound.ipynb #6200ca24
 def check_bound(delta: float | None, relative_delta: float | None, rho: float | None = None) -> None:
     "Refuse settings that are not a bound."
     if delta is not None and relative_delta is not None:
@@ -136,12 +136,17 @@ def resolve_bound(
 MEASURED_ROWS = 20_000
 
 
-def measured_rows(attribute: Attribute) -> Array:
-    "The rows on which a projection's MMD is taken: all with a known attribute, or a sample that favours small groups."
-    attribute.report_missing("the MMD leaves them out")
+def sample_rows(attribute: Attribute) -> Array:
+    "All the rows with a known attribute, or a sample that favours small groups."
     rows = np.random.default_rng(0).permutation(np.flatnonzero(attribute.known))
     rank_in_group = pd.Series(rows).groupby(attribute.group[rows]).cumcount().to_numpy()
     return np.sort(rows[np.argsort(rank_in_group, kind="stable")[:MEASURED_ROWS]])
+
+
+def measured_rows(attribute: Attribute) -> Array:
+    "The rows on which a projection's MMD is taken, with a warning of those that have no attribute."
+    attribute.report_missing("the MMD leaves them out")
+    return sample_rows(attribute)
 
 
 def quiet_floor(Y: Array, attribute: Attribute, bandwidths: Any) -> float:

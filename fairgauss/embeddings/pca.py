@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FairPCA']
 
-# %% ../../nbs/embeddings/08_pca.ipynb #a232d12a
+# %% ../../nbs/embeddings/08_pca.ipynb #2d7f659b
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -18,9 +18,19 @@ from sklearn.utils.validation import check_is_fitted
 from ..base import all_or_nothing, progress
 from ..data.attributes import Attribute
 from ..data.checks import Array, as_matrix
-from .base import FairEmbedding
+from .base import FairEmbedding, hold_out
 from .discrepancy import group_contrasts, group_mmd
-from .mmd_bound import as_penalised, check_varies, lbfgs_solver, mean_over_pairs, measured_rows
+from .erasure import whiten
+from .leak_search import HELD_OUT_SHARE, held_out_judges
+from .leaks import measure_leak
+from fairgauss.embeddings.mmd_bound import (
+    as_penalised,
+    check_varies,
+    lbfgs_solver,
+    mean_over_pairs,
+    measured_rows,
+    sample_rows,
+)
 from ..penalties.kernels import kernel_means
 from ..penalties.moments import waves
 from ..search.bisection import Algorithm1, LogSearch
@@ -39,13 +49,16 @@ def _penalty(group: Array, n_components: int, bandwidths: list[float]) -> Callab
 
     return by_features
 
-# %% ../../nbs/embeddings/08_pca.ipynb #4ce57a21
+# %% ../../nbs/embeddings/08_pca.ipynb #169f644c
 def _solver(
     model: "FairPCA", X: Array, group: Array, covariance: Array, plain: Array, tick: Callable[[], object]
 ) -> Callable[..., Array]:
     "A `solve(beta, start)` that gives an orthonormal basis, for centred rows `X`."
     scale = np.trace(covariance) ** 0.5
-    penalty = _penalty(group, plain.shape[1], [sigma / scale for sigma in model.bandwidth_.tolist()])
+    k = plain.shape[1]
+    hides = model.max_leak is not None
+    bandwidths = [k**0.5, k**0.5 / 2] if hides else [sigma / scale for sigma in model.bandwidth_.tolist()]
+    penalty = _penalty(group, k, bandwidths)
     rows = jnp.asarray(X / scale)
     shares = jnp.asarray(covariance / np.trace(plain.T @ covariance @ plain))
     rng = np.random.default_rng(model._seed())
@@ -54,7 +67,8 @@ def _solver(
 
     def objective(A: Tensor, beta: float) -> Tensor:
         V, _ = jnp.linalg.qr(A)
-        return beta * as_penalised(penalty(rows @ V), squared) - jnp.sum(V * (shares @ V))
+        Y = whiten(rows @ V, jnp.full(len(rows), 1 / len(rows))) if hides else rows @ V
+        return beta * as_penalised(penalty(Y), squared) - jnp.sum(V * (shares @ V))
 
     minimise = lbfgs_solver(objective, 100, tick)
 
@@ -64,9 +78,20 @@ def _solver(
 
     return solve
 
-# %% ../../nbs/embeddings/08_pca.ipynb #ae437905
+# %% ../../nbs/embeddings/08_pca.ipynb #32640466
+def _principal(V: Array, covariance: Array) -> Array:
+    "Rows that span the same space as those of `V`, uncorrelated and in order of variance."
+    _, rotation = np.linalg.eigh(V @ covariance @ V.T)
+    V = rotation[:, ::-1].T @ V
+    largest_entries = V[np.arange(len(V)), abs(V).argmax(axis=1)]
+    return V * np.sign(largest_entries)[:, None]
+
+
+_LEAK_WEIGHTS = (0, 0.3, 1, 2, 4, 10, 30, 100)
+
+
 class FairPCA(FairEmbedding):
-    """The orthonormal projection that keeps the most variance within a bound on the MMD between groups.
+    """The orthonormal projection that keeps the most variance within a bound on the MMD between groups, or on the leak.
 
     Args:
         n_components: The number of columns in the embedding.
@@ -74,6 +99,8 @@ class FairPCA(FairEmbedding):
         relative_delta: That bound as a share of plain PCA's MMD. With neither, it is a tenth.
         bandwidth: The MMD's σ, or several. By default, the median heuristic under plain PCA.
         random_state: A seed or a `RandomState` that makes the fit repeatable.
+        max_leak: In place of a bound on the MMD, the largest AUC with which an adversary may read the attribute of
+            new rows. 30% of the rows are then held out to judge it.
         search: How to search for the penalty's weight. By default, a `LogSearch`.
         standardise: Whether to standardise numeric columns. By default, only beside text or dates.
         verbose: Whether to show progress. With "auto", a bar appears after two seconds.
@@ -85,6 +112,9 @@ class FairPCA(FairEmbedding):
         explained_variance_ratio_: That variance as a share of the whole.
         mean_: The centre of the encoded rows.
         search_: The `SearchResult`, which says whether the bound was met.
+        leak_: The best adversary's AUC on rows that it did not train on. With `max_leak`, these are held-out rows.
+        leak_chance_: The leak that chance alone could give.
+        leak_by_group_: Both figures for each group.
         bandwidth_: The bandwidths of the MMD.
         mmd_floor_: The MMD that chance alone would give.
 
@@ -106,6 +136,7 @@ class FairPCA(FairEmbedding):
         bandwidth: Any = None,
         random_state: Any = 0,
         *,
+        max_leak: float | None = None,
         search: LogSearch | Algorithm1 | None = None,
         standardise: bool | None = None,
         verbose: bool | str = "auto",
@@ -115,6 +146,7 @@ class FairPCA(FairEmbedding):
         self.relative_delta = relative_delta
         self.bandwidth = bandwidth
         self.random_state = random_state
+        self.max_leak = max_leak
         self.search = search
         self.standardise = standardise
         self.verbose = verbose
@@ -146,17 +178,30 @@ class FairPCA(FairEmbedding):
         _, axes = np.linalg.eigh(covariance)
         self.vanilla_components_ = axes[:, ::-1][:, : self.n_components].T
         V = self.vanilla_components_
-        if attribute is not None:
+        if attribute is not None and self.max_leak is not None:
+            V = self._hiding_basis(X, attribute, covariance).T
+        elif attribute is not None:
             rows = measured_rows(attribute)
             V = self._fair_basis(X[rows], attribute[rows], covariance).T
-        variances, rotation = np.linalg.eigh(V @ covariance @ V.T)
-        V = rotation[:, ::-1].T @ V
-        largest_entries = V[np.arange(len(V)), abs(V).argmax(axis=1)]
-        self.components_ = V * np.sign(largest_entries)[:, None]
-        self.explained_variance_ = variances[::-1]
-        self.explained_variance_ratio_ = variances[::-1] / np.trace(covariance)
+        self.components_ = _principal(V, covariance)
+        self.explained_variance_ = np.sum(self.components_ @ covariance * self.components_, axis=1)
+        self.explained_variance_ratio_ = self.explained_variance_ / np.trace(covariance)
         self._n_features_out = len(V)
+        if attribute is not None and self.max_leak is None:
+            self._report_leak(measure_leak(X @ self.components_.T, attribute, self._seed()))
         return self
+
+    def _hiding_basis(self, X: Array, attribute: Attribute, covariance: Array) -> Array:
+        plain = self.vanilla_components_.T
+        seed = self._seed()
+        held, train = hold_out(attribute, HELD_OUT_SHARE, seed)
+        judges = held_out_judges(attribute, held, seed, len(_LEAK_WEIGHTS))
+        attribute.report_missing("the leak leaves them out")
+        rows = train[sample_rows(attribute[train])]
+        self._fix_kernel(X[rows] @ plain, attribute[rows])
+        solve = _solver(self, X[rows], attribute.group[rows], covariance, plain, lambda: None)
+        ladder = ((beta, solve(float(beta), plain) if beta else plain) for beta in _LEAK_WEIGHTS)
+        return self._meet_leak(ladder, lambda V: X @ _principal(V.T, covariance).T, judges)
 
     def _fair_basis(self, X: Array, attribute: Attribute, covariance: Array) -> Array:
         plain = self.vanilla_components_.T

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FairModel']
 
-# %% ../../nbs/estimators/07_fair_model.ipynb #15b6f5b8
+# %% ../../nbs/estimators/07_fair_model.ipynb #4dba3b5d
 import copy
 import inspect
 import warnings
@@ -17,8 +17,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from ..base import all_or_nothing
-from ..data.attributes import Attribute, Coding, encode_attribute
+from ..base import all_or_nothing, attribute_of_new_rows
+from ..data.attributes import Attribute, Coding
 from fairgauss.data.checks import (
     Array,
     FairGaussWarning,
@@ -26,11 +26,10 @@ from fairgauss.data.checks import (
     as_matrix,
     as_weights,
     check_number,
-    check_rows,
     from_polars,
     warn,
 )
-from ..data.tables import TableCoding, describe_table, split_column, split_sensitive
+from ..data.tables import TableCoding, describe_table, split_column
 from .fitting import Fitting, run_model
 from .judge import Use
 from .parts import Part, split_rows
@@ -46,7 +45,7 @@ from ..storage.atomic_writes import PathLike
 from ..storage.foreign_models import LeftOut
 from ..storage.saving import save_object
 
-# %% ../../nbs/estimators/07_fair_model.ipynb #ea12d126
+# %% ../../nbs/estimators/07_fair_model.ipynb #091833ed
 class _Predicting(Fitting):
     "Applies and saves a fitted model."
 
@@ -63,18 +62,9 @@ class _Predicting(Fitting):
         coding = self.attribute_coding_
         if coding is None:
             return None
-        if sensitive_features is None and isinstance(X, pd.DataFrame) and set(coding.names) <= set(X):
-            sensitive_features = X[list(coding.names)]
-        if sensitive_features is None:
-            raise ValueError(
-                "This model was fitted with use_attribute=True, so it needs sensitive_features to predict, "
-                f"or a DataFrame with the column(s) {list(coding.names)}."
-            )
-        _, q = split_sensitive(X, sensitive_features)
-        attribute = (
-            q if isinstance(q, Attribute) else encode_attribute(q, coding, allow_unseen=True, name="sensitive_features")
+        attribute = attribute_of_new_rows(
+            X, sensitive_features, coding, "This model was fitted with use_attribute=True"
         )
-        check_rows(X=X, sensitive_features=attribute)
         attribute.report_missing("they are treated as belonging to no group")
         return attribute
 

@@ -11,13 +11,13 @@ import importlib
 import sys
 from typing import Any
 
-# %% ../../nbs/storage/05_saved_types.ipynb #c6b93c0d
+# %% ../../nbs/storage/05_saved_types.ipynb #66eddf4a
 _TABLE = "n_features_in_ feature_names_in_ table_ _column_labels"
 _MODEL = (
     f"{_TABLE} constraint_ n_iter_ model_ baseline_model_ mu_ frontier_ certificate_ certificate_rows_ threshold_ "
     "baseline_threshold_ scorer_ proxy_ split_sizes_"
 )
-_EMBEDDING = f"{_TABLE} search_ bandwidth_ mmd_floor_"
+_EMBEDDING = f"{_TABLE} search_ bandwidth_ mmd_floor_ leak_ leak_chance_ leak_by_group_"
 
 SAVED_TYPES = {  # Tag: where the class is, and its fields
     "attribute": ("data.attributes.Attribute", "coding values group index declared"),
@@ -64,7 +64,7 @@ SAVED_TYPES = {  # Tag: where the class is, and its fields
     "embedding_audit": ("embeddings.audit.Audit", "leak mmd mmd_floor trustworthiness label_auc adversaries"),
     "tsne": (
         "embeddings.tsne.FairTSNE",
-        f"{_EMBEDDING} embedding_ kl_divergence_ n_iter_ seed_ _spread _vanilla _features",
+        f"{_EMBEDDING} embedding_ kl_divergence_ n_iter_ seed_ _spread _vanilla _features _hidden _places_rows",
     ),
     "pca": (
         "embeddings.pca.FairPCA",
