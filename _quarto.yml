@@ -92,6 +92,7 @@ website:
           - training/05_penalised.ipynb
           - training/06_wrapper.ipynb
           - training/07_compiled_steps.ipynb
+          - training/07a_copies.ipynb
           - training/08_runner.ipynb
           - training/09_driver.ipynb
       - section: The search and embeddings

@@ -75,6 +75,7 @@ parts:
       - file: training/05_penalised
       - file: training/06_wrapper
       - file: training/07_compiled_steps
+      - file: training/07a_copies
       - file: training/08_runner
       - file: training/09_driver
   - caption: The search and embeddings

@@ -5,18 +5,30 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/package/01_init.ipynb #892238e4
+# %% ../nbs/package/01_init.ipynb #ced5752c
 import importlib.util
+import json
 import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import old_paths
 
-# %% ../nbs/package/01_init.ipynb #a1aa77f7
+# %% ../nbs/package/01_init.ipynb #cdcb9b7f
 __version__ = "0.1.0"
 
-os.environ.setdefault("KERAS_BACKEND", "jax")
+
+def _backend_on_file() -> str:
+    try:
+        settings = Path(os.environ.get("KERAS_HOME", "~/.keras"), "keras.json").expanduser().read_bytes()
+        return json.loads(settings)["backend"]
+    except (OSError, RuntimeError, ValueError, KeyError):
+        return "tensorflow"
+
+
+if _backend_on_file() in ("tensorflow", "jax"):
+    os.environ.setdefault("KERAS_BACKEND", "jax")
 sys.meta_path.append(old_paths.OldModules())
 
 # %% ../nbs/package/01_init.ipynb #d9df4915

@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# %% ../nbs/package/00_old_paths.ipynb #627b2f00
+# %% ../nbs/package/00_old_paths.ipynb #5bca887a
 OLD_MODULES = {
     "affinities": "embeddings.affinities embeddings.neighbours",
     "archive": "storage.saving storage.loading",
@@ -56,7 +56,7 @@ OLD_MODULES = {
     "reading": "storage.table_files storage.column_types storage.csv_cells",
     "repair": "embeddings.repair",
     "report": "reporting.report",
-    "runs": "training.runner training.driver",
+    "runs": "training.runner training.driver training.copies",
     "scores": "metrics.scorecards",
     "sweeping": "training.sweeping",
     "tables": "data.tables",

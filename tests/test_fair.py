@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import fairgauss as fg
+from fairgauss.penalties.probes import Probe
 from helpers import approx
 
 N = 600
@@ -43,11 +44,11 @@ def test_closed_forms_for_vectors():
     q = rng.normal(size=(2000, 2))
     z = np.exp(q @ [[0.6, 0.1], [0.2, -0.4]] + rng.normal(size=(2000, 2)))
     flow_z, flow_q = (fg.fit_and_freeze(x, num_blocks=2, epochs=0)[0] for x in (z, q))
-    S = np.cov(np.c_[flow_z(z), flow_q(q)].T, bias=True)
+    S = np.cov(np.c_[flow_z(z), flow_q(q)].T)
     S_z, C, S_q = S[:2, :2], S[:2, 2:], S[2:, 2:]
     norm, logdet = np.linalg.norm, lambda M: np.linalg.slogdet(M)[1]
     assert fg.GaussianizedXCovLoss(flow_z, flow_q)(q, z) == approx(norm(C) ** 2 / norm(S_z) / norm(S_q), rel=1e-3)
-    assert fg.GaussianizedXCovLoss(flow_z, flow_q, normalize=False)(q, z) == approx(norm(C) ** 2, rel=1e-3)
+    assert fg.GaussianizedXCovLoss(flow_z, flow_q, normalize=False)(q, z) == approx(norm(C) ** 2, rel=1e-4)
     information = (logdet(S_z) + logdet(S_q) - logdet(S)) / 2
     assert fg.GaussianizedMutualInfoLoss(flow_z, flow_q)(q, z) == approx(information, rel=1e-3)
     assert fg.GaussianizedMutualInfoLoss(flow_z, flow_z)(z, z) == approx(-np.log(1e-4), rel=1e-3)
@@ -191,3 +192,11 @@ def test_g_mi_survives_collinear_columns(n):
     loss = fg.GaussianizedMutualInfoLoss(fg.fit_probe(np.c_[z[0], -z[0]]), fg.fit_attribute_probe([0, 1, 2]))
     step = jax.value_and_grad(lambda z, q: loss.penalty(jnp.c_[z, -z], q, jnp.ones(n)))
     assert all(np.isfinite(part).all() for part in jax.jit(jax.vmap(step))(z, q))
+
+
+@pytest.mark.parametrize("n", [2, 5, 64])
+def test_unnormalised_g_xcov_is_the_sample_cross_covariance(n):
+    z, q = np.random.default_rng(n).normal(size=(2, n, 2))
+    identity = Probe((None, None))
+    expected = np.sum(np.cov(z.T, q.T)[:2, 2:] ** 2)
+    assert fg.GaussianizedXCovLoss(identity, identity, normalize=False)(q, z) == approx(expected, rel=1e-4)

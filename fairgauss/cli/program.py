@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['make_parser', 'main']
 
-# %% ../../nbs/cli/00_program.ipynb #5e84b984
+# %% ../../nbs/cli/00_program.ipynb #dff5b101
 import argparse
 import importlib
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -159,7 +160,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands.choices["demo"].set_defaults(out=Path("demo"))
     return parser
 
-# %% ../../nbs/cli/00_program.ipynb #ee11806e
+# %% ../../nbs/cli/00_program.ipynb #f87bd0cf
 _MODULES = {
     "fit": "models",
     "adjust": "models",
@@ -174,6 +175,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     "Run the command line, and return its exit status."
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a letter of a group's name
         sys.stdout.reconfigure(errors="backslashreplace")
+    os.environ.setdefault("KERAS_BACKEND", "jax")
     args = make_parser().parse_args(argv)
     args.argv = list(sys.argv[1:] if argv is None else argv)
     shown: set[str] = set()

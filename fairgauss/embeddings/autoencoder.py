@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FairAutoencoder']
 
-# %% ../../nbs/embeddings/09_autoencoder.ipynb #2ba51dd4
+# %% ../../nbs/embeddings/09_autoencoder.ipynb #d48ee0cd
 from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple, Self
@@ -32,6 +32,7 @@ from ..penalties.moments import divide, whitened
 from ..search.bisection import LogSearch
 from ..training.batches import in_blocks, run_network
 from ..training.compiled_steps import State, assign, initial_state, seeded, training_steps
+from ..training.copies import float32_layers
 
 # %% ../../nbs/embeddings/09_autoencoder.ipynb #32fc1eca
 def _dense(width: int, hidden: tuple[int, ...], out: int) -> keras.Sequential:
@@ -49,13 +50,16 @@ def _affine(matrix: Array, offset: Array) -> keras.layers.Dense:
     layer.set_weights([matrix, offset])
     return layer
 
-# %% ../../nbs/embeddings/09_autoencoder.ipynb #8e199181
+# %% ../../nbs/embeddings/09_autoencoder.ipynb #12d901d9
 def _objective(num_groups: int) -> Callable[..., tuple[Tensor, None]]:
     def objective(outputs: list[Tensor], batch: dict[str, Any], mask: Tensor, settings: Any) -> tuple[Tensor, None]:
-        code, rebuilt = outputs
+        with jax.default_matmul_precision("highest"):  # a GPU would otherwise keep three digits of each factor
+            return loss(*outputs, batch, mask, settings), None
+
+    def loss(code: Tensor, rebuilt: Tensor, batch: dict[str, Any], mask: Tensor, settings: Any) -> Tensor:
         error = ((rebuilt - batch["x"]) ** 2).mean()
         if not num_groups:
-            return error, None
+            return error
         known = (batch["group"] >= 0).astype("float32")
         w = divide(known, known.sum())
         shares = mask / mask.sum()
@@ -64,7 +68,7 @@ def _objective(num_groups: int) -> Callable[..., tuple[Tensor, None]]:
         B = whitened(jax.nn.one_hot(batch["group"], num_groups), w)
         kernel = gaussian_kernel(code, code, settings["bandwidths"]) + 0.03 * code @ code.T
         dependence = hsic(kernel, B @ B.T, w, debiased=True)
-        return (error + 2 * linear_error) / 3 + 4 * settings["beta"] * dependence, None
+        return (error + 2 * linear_error) / 3 + 4 * settings["beta"] * dependence
 
     return objective
 
@@ -129,7 +133,7 @@ def _audit(code: Array, X: Array, attribute: Attribute, rows: Array, bandwidths:
     warn(f"The {len(rows)} held-out rows are too few to audit, so audit_ is None.")
     return None
 
-# %% ../../nbs/embeddings/09_autoencoder.ipynb #bd821183
+# %% ../../nbs/embeddings/09_autoencoder.ipynb #8f741208
 _LEAK_WEIGHTS = (0, 2, 8, 25, 60, 120, 250, 500)
 
 
@@ -212,6 +216,7 @@ class FairAutoencoder(FairEmbedding):
         self.verbose = verbose
 
     @all_or_nothing
+    @float32_layers()
     def fit(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Self:
         """Train the autoencoder.
 

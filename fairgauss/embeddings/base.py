@@ -24,7 +24,7 @@ from .leaks import Leak
 from .mmd_bound import check_bound, quiet_floor, resolve_bandwidths, resolve_bound
 from ..search.bisection import Algorithm1, LogSearch, SearchResult
 
-# %% ../../nbs/embeddings/06_base.ipynb #cb242bd6
+# %% ../../nbs/embeddings/06_base.ipynb #9cf64f49
 def _check_max_leak(max_leak: float, mmd_settings: list[Any], sensitive_features: Any) -> None:
     if not 0.5 < check_number(max_leak, "max_leak") <= 1:
         raise ValueError(f"max_leak is an AUC, so it must be over 0.5 and at most 1, not {max_leak}.")
@@ -68,6 +68,22 @@ class FairEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEstim
         self.search_: SearchResult | None = None
         self.leak_ = self.leak_chance_ = self.leak_by_group_ = None
         return self._fit_table(X, sensitive_features, groups=True)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the embedding's columns.
+
+        Args:
+            input_features: The input's columns. Any that `transform` ignores, such as the attribute, may be among them.
+
+        Returns:
+            A name for each column of the output.
+
+        Example:
+            >>> names = model.get_feature_names_out()
+        """
+        if input_features is not None and set(getattr(self, "feature_names_in_", [None])) < set(input_features):
+            input_features = None
+        return super().get_feature_names_out(input_features)
 
     def _fix_kernel(self, unpenalised: Array, attribute: Attribute | None, octaves: int = 1) -> None:
         "Set `bandwidth_` and `mmd_floor_` from an embedding that was made with no penalty."

@@ -30,7 +30,7 @@ def make_grid(kernel: Callable[[Tensor], Tensor], size: int, spacing: Tensor | f
     blur = (spline[:, None] * spline[: size + 1]) ** 2
     return Grid(jnp.asarray(spacing), jnp.fft.rfft2(kernel(jnp.add.outer(squared, squared))).real / blur)
 
-# %% ../../nbs/embeddings/02_grid.ipynb #d96abeb2
+# %% ../../nbs/embeddings/02_grid.ipynb #aedb2a59
 def _stencil(Y: Tensor, spacing: Tensor, size: int) -> tuple[Tensor, Tensor]:
     "For each point, its 16 nodes and its weight on each."
     middle = jax.lax.stop_gradient(Y.min(axis=0) + Y.max(axis=0)) / 2
@@ -53,5 +53,6 @@ def grid_sums(Y: Tensor, V: Tensor, grid: Grid) -> Tensor:
     density = jnp.zeros((V.shape[1], size * size)).at[:, nodes].add(mass, mode="promise_in_bounds")
     spectrum = jnp.fft.rfft2(density.reshape(-1, size, size), (2 * size, 2 * size)) * grid.spectrum
     potential = jnp.fft.irfft2(spectrum)[:, :size, :size].reshape(-1, size * size)
-    half = (potential.at[:, nodes].get(mode="promise_in_bounds") * weights).sum(axis=-1) @ V
+    at_points = (potential.at[:, nodes].get(mode="promise_in_bounds") * weights).sum(axis=-1)
+    half = jnp.matmul(at_points, V, precision="highest")
     return half + half.T - jax.lax.stop_gradient(half)  # K is symmetric, so reading back alone gives half the gradient

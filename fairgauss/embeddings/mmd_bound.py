@@ -153,12 +153,12 @@ def quiet_floor(Y: Array, attribute: Attribute, bandwidths: Any) -> float:
     "`mmd_floor` on the rows whose attribute is known."
     return mmd_floor(Y[attribute.known], attribute[attribute.known], bandwidths)
 
-# %% ../../nbs/embeddings/04_mmd_bound.ipynb #43b70834
+# %% ../../nbs/embeddings/04_mmd_bound.ipynb #b74aca58
 def lbfgs_solver(
     objective: Callable[[Tensor, float], Tensor], max_steps: int, tick: Callable[[], object]
 ) -> Callable[..., Array]:
     "A `solve(beta, start)` that minimises `objective(x, beta)`."
-    value_and_gradient = jax.jit(jax.value_and_grad(objective))
+    value_and_gradient = jax.jit(jax.default_matmul_precision("highest")(jax.value_and_grad(objective)))
 
     def solve(beta: float, start: Array, tolerance: float = 0.0) -> Array:
         def evaluate(x: Array) -> tuple[float, Array]:

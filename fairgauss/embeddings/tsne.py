@@ -70,7 +70,7 @@ def _method_for(model: "FairTSNE", X: Array, attribute: Attribute | None) -> str
         raise ValueError("A bound on the MMD or the leak needs sensitive_features, and method='balanced' or 'mmd'.")
     return "plain"
 
-# %% ../../nbs/03a_tsne.ipynb #3d38fbc1
+# %% ../../nbs/03a_tsne.ipynb #1af11fa2
 class FairTSNE(FairEmbedding):
     """A t-SNE map from which a sensitive attribute cannot be read.
 
@@ -196,7 +196,7 @@ class FairTSNE(FairEmbedding):
             self._fix_kernel(Y + noise, attribute, octaves=4)
         else:
             objective, Y = _draw(self, X, None)
-            noise = np.zeros_like(Y)
+            noise = np.zeros(Y.shape)
             self._spread = float(spread(Y))
             self._vanilla = rescaled(Y, self._spread)
             self._fix_kernel(Y, attribute)

@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['FairModel']
 
-# %% ../../nbs/estimators/07_fair_model.ipynb #4dba3b5d
+# %% ../../nbs/estimators/07_fair_model.ipynb #c7249d8d
 import copy
 import inspect
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -102,7 +104,15 @@ class _Predicting(Fitting):
             raise AttributeError("estimator_ exists only after a fit that adjusts a model of your own.")
         return self.scorer_.model.model
 
-# %% ../../nbs/estimators/07_fair_model.ipynb #e57ba6e6
+# %% ../../nbs/estimators/07_fair_model.ipynb #a8fb27a4
+def _built(build: Callable[[], Any], fitted: Any) -> Any:
+    "A function cannot be saved, so the network that it builds stands in for it. A refit copies that afresh."
+    from fairgauss.training.copies import float32_layers, fresh_network
+
+    with float32_layers():
+        return fresh_network(build, np.zeros((1, *fitted.input_shape[1:]), np.float32), seed=0)
+
+
 class _Saving(_Predicting):
     def save(self, path: PathLike, *, with_model: bool = True) -> None:
         """Write the fitted estimator as one file with no pickle in it, which `fairgauss.load` opens.
@@ -119,6 +129,8 @@ class _Saving(_Predicting):
         check_is_fitted(self)
         own = hasattr(self, "estimator_")
         saved = copy.copy(self)
+        if inspect.isroutine(self.model) or isinstance(self.model, type | partial):
+            saved.model = _built(self.model, self.model_)
         if own and not with_model:
             saved.model = LeftOut(type(self.estimator_).__name__)
             saved.scorer_ = replace(self.scorer_, model=replace(self.scorer_.model, model=saved.model))

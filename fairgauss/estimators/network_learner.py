@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BLOCK', 'PACE', 'FAIR_L2', 'L2_STRENGTHS', 'SMALL_L2', 'NetworkLearner']
 
-# %% ../../nbs/estimators/06_network_learner.ipynb #a8994a12
+# %% ../../nbs/estimators/06_network_learner.ipynb #f402a34a
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,11 +24,12 @@ from ..penalties.names import as_penalty
 from ..postprocessing.score_scales import are_probabilities
 from ..training.batches import run_network
 from ..training.compiled_steps import State, assign, epoch_batches
+from ..training.copies import float32_layers, fresh_network
 from ..training.driver import Branch, Driver
-from ..training.runner import Job, Runner, fresh_network
+from ..training.runner import Job, Runner
 from ..training.streams import SAMPLE_ROWS
 
-# %% ../../nbs/estimators/06_network_learner.ipynb #0bf433a4
+# %% ../../nbs/estimators/06_network_learner.ipynb #56c84362
 def _activation_and_loss(task: Task) -> tuple[str | None, str]:
     if task.n_classes > 2:
         return "softmax", "sparse_categorical_crossentropy"
@@ -49,6 +50,8 @@ def _own_head(model: Any, task: Task) -> keras.Model:
         )
     inputs = keras.Input(sample.shape[1:])
     output = network(inputs)
+    if output.dtype != "float32":
+        output = keras.ops.cast(output, "float32")
     if task.n_classes and not are_probabilities(z):
         output = keras.layers.Activation("softmax" if z.shape[1] > 1 else "sigmoid")(output)
     return keras.Model(inputs, output[:, 1:] if pair else output)
@@ -132,7 +135,7 @@ def _between(first: State, second: State, share: float) -> State:
 
     return State(list(map(mix, first.trainable, second.trainable)), list(map(mix, first.fixed, second.fixed)), [])
 
-# %% ../../nbs/estimators/06_network_learner.ipynb #8dd88717
+# %% ../../nbs/estimators/06_network_learner.ipynb #78ba81bc
 @dataclass
 class NetworkLearner(Learner):
     "Offers networks trained under a penalty. The settings are those of `FairClassifier`, and it serves one fit."
@@ -154,6 +157,7 @@ class NetworkLearner(Learner):
         self.bar.total = fits * training.steps
         return training
 
+    @float32_layers()
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:
         check_labels(task.criterion, task.y, task.width)
         strengths = _strengths(len(task.y)) if self.model is None else (0.0,)
@@ -189,11 +193,13 @@ class NetworkLearner(Learner):
             found += shifted_candidates(task, judge, baseline.state, scored, np.c_[baseline.z, features])
         return prefer_unchanged(sorted(found, key=lambda candidate: candidate.mu), aim)
 
+    @float32_layers()
     def fit_unconstrained(self, task: Task) -> State:
         l2 = float(np.clip(3 / len(task.y), 1e-4, 0.01)) if self.model is None else 0.0
         [state] = self._start(task, fits=1).baselines([l2])
         return state
 
+    @float32_layers()
     def finish(self, task: Task, state: State | Shifted | None) -> keras.Model:
         head = _head(self.model, self.front, task)
         inputs = keras.Input(task.X.shape[1:])

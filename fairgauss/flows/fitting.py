@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['freeze_flow', 'is_fully_frozen', 'fit_and_freeze', 'fit_and_freeze_joint']
 
-# %% ../../nbs/01_freeze.ipynb #ed22de16
+# %% ../../nbs/01_freeze.ipynb #3b9dd6df
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ import optax
 from jax import Array as Tensor
 from tqdm.auto import trange
 
+from ..base import is_watched
 from ..data.attributes import Coding, check_attribute
 from ..data.checks import Array, as_matrix, check_count, check_number, check_rows
 from .bijections import FlowParams, Mixture, flow_log_prob
@@ -117,7 +119,7 @@ def _frozen_flow(params: FlowParams, coding: Coding) -> GaussianizationFlow:
         marginal.set_weights([field[i] for field in params.mixtures])
     return freeze_flow(flow)
 
-# %% ../../nbs/01_freeze.ipynb #fd878f4f
+# %% ../../nbs/01_freeze.ipynb #41cfaab7
 def fit_and_freeze(
     data: Any,
     num_blocks: int = 4,
@@ -171,7 +173,9 @@ def fit_and_freeze(
     size = min(check_count(batch_size, "batch_size"), len(train))
 
     def shuffled_batches() -> Iterator[Array]:
-        for _ in trange(epochs, disable=not verbose, desc="Fitting the flow"):
+        for _ in trange(
+            epochs, disable=not verbose, desc="Fitting the flow", mininterval=0.1 if is_watched(sys.stderr) else 60
+        ):
             rows = rng.permutation(train)[: len(train) // size * size]
             yield rows.reshape(-1, size, train.shape[1])
 

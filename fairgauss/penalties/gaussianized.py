@@ -24,7 +24,7 @@ from .attribute_probes import AttributeProbe, JointProbe, as_joint_probe
 from .dependence import DependenceLoss
 from .moments import centre, cosine, covariance, divide, standardise, waves, whitened
 
-# %% ../../nbs/02_losses.ipynb #4c614164
+# %% ../../nbs/02_losses.ipynb #d6ad09b3
 def _attribute_columns(probe: AttributeProbe, q: Tensor, w: Tensor) -> Tensor:
     "Q: the whitened indicators beside the Gaussianized columns."
     return jnp.c_[whitened(probe.indicators(q), w), probe.gaussianized(q)]
@@ -63,7 +63,9 @@ class GaussianizedXCovLoss(DependenceLoss):
         Z = self.gaussianized(z)
         Q = _attribute_columns(self.flow_q, q, w)
         C, S_z, S_q = (jnp.sum(covariance(a, b, w) ** 2) for a, b in ((Z, Q), (Z, Z), (Q, Q)))
-        return C / jnp.sqrt(S_z * S_q + 1e-20) if self.normalize else C
+        if self.normalize:
+            return C / jnp.sqrt(S_z * S_q + 1e-20)
+        return divide(C, (1 - w @ w) ** 2, 1e-12)  # with equal weights, this turns 1/n into 1/(n - 1)
 
 # %% ../../nbs/02_losses.ipynb #715a72c9
 def _whiten(x: Tensor, w: Tensor) -> Tensor:

@@ -5,11 +5,14 @@
 # %% auto #0
 __all__ = ['SAVED_TYPES', 'tag_of', 'state_of', 'from_state', 'register_keras_classes', 'is_keras_object']
 
-# %% ../../nbs/storage/05_saved_types.ipynb #10569c55
+# %% ../../nbs/storage/05_saved_types.ipynb #f725ffa7
 import enum
 import importlib
+import os
 import sys
 from typing import Any
+
+from sklearn import config_context
 
 # %% ../../nbs/storage/05_saved_types.ipynb #66eddf4a
 _TABLE = "n_features_in_ feature_names_in_ table_ _column_labels"
@@ -79,7 +82,7 @@ SAVED_TYPES = {  # Tag: where the class is, and its fields
     "regressor": ("estimators.regressor.FairRegressor", _MODEL),
 }
 
-# %% ../../nbs/storage/05_saved_types.ipynb #8d61f471
+# %% ../../nbs/storage/05_saved_types.ipynb #5f2728ea
 _TAGS = {f"fairgauss.{home}": tag for tag, (home, _) in SAVED_TYPES.items()}
 
 
@@ -98,7 +101,10 @@ def state_of(value: Any, tag: str) -> Any:
     settings = value.get_params(deep=False)
     fitted = {name: vars(value)[name] for name in fields if name in vars(value)}
     extra = {name: item for name, item in vars(value).items() if name not in settings and name not in fitted}
-    return {"settings": settings, "fitted": fitted, "extra": extra}
+    routing = extra.pop("_metadata_request", None)
+    methods = [name for name in ("fit", "predict", "predict_proba", "transform", "score") if routing is not None]
+    requests = {name: dict(getattr(routing, name).requests) for name in methods}
+    return {"settings": settings, "fitted": fitted, "extra": extra, "requests": requests}
 
 
 def from_state(state: Any, tag: str) -> Any:
@@ -113,11 +119,16 @@ def from_state(state: Any, tag: str) -> Any:
         return kind(**state)
     estimator = kind(**state["settings"])
     vars(estimator).update(state["fitted"] | state["extra"])
+    with config_context(enable_metadata_routing=True):
+        for method, requests in state.get("requests", {}).items():
+            if requests:
+                getattr(estimator, f"set_{method}_request")(**requests)
     return estimator
 
-# %% ../../nbs/storage/05_saved_types.ipynb #d6eb5841
+# %% ../../nbs/storage/05_saved_types.ipynb #623b8065
 def register_keras_classes() -> None:
     "Import every module that defines a class for Keras."
+    os.environ.setdefault("KERAS_BACKEND", "jax")
     importlib.import_module("fairgauss.training.wrapper")
 
 

@@ -20,14 +20,20 @@ from jax import Array as Tensor
 from ..data.attributes import as_frame, check_attribute
 from ..data.checks import Array, as_array, as_weights, check_rows
 
-# %% ../../nbs/training/01_batches.ipynb #48e861af
+# %% ../../nbs/training/01_batches.ipynb #110f479f
 class Rows(NamedTuple):
     "Inputs, targets, attribute and weights for the same rows."
 
     x: Any
     y: Any
     q: pd.DataFrame | None
-    sample_weight: Array | None
+    sample_weight: Any  # As Keras takes it: for each row or each time step, and perhaps for each output
+
+    @property
+    def row_weights(self) -> Array | None:
+        "One weight for each row: the mean over its time steps and outputs."
+        parts = [w.reshape(len(w), -1).mean(axis=1) for w in keras.tree.flatten(self.sample_weight) if w is not None]
+        return np.mean(parts, axis=0) if parts else None
 
     def take(self, rows: Any) -> "Rows":
         x, y, w = keras.tree.map_structure(lambda a: a if a is None else a[rows], (self.x, self.y, self.sample_weight))
@@ -52,6 +58,13 @@ def _checked(value: Any, name: str, found: dict[str, Any]) -> Any:
     return as_array(value, name, dtype if whole else np.float32)
 
 
+def _as_weights(weights: Array | None) -> Array | None:
+    if weights is None:
+        return None
+    flat = as_weights(weights.ravel(), weights.size).astype(np.float32)
+    return flat if weights.size == len(weights) else flat.reshape(weights.shape)
+
+
 def check_batch(x: Any, y: Any = None, q: Any = None, sample_weight: Any = None) -> Rows:
     "Check arrays that belong together."
     found: dict[str, Any] = {}
@@ -61,9 +74,9 @@ def check_batch(x: Any, y: Any = None, q: Any = None, sample_weight: Any = None)
     if q is not None:
         frame = as_frame(q, "q")
         found["q"] = q if isinstance(q, pd.Series | pd.DataFrame) else range(len(frame))
-    n = check_rows(**found, sample_weight=sample_weight)
-    weights = None if sample_weight is None else as_weights(sample_weight, n).astype(np.float32)
-    return Rows(x, y, frame, weights)
+    weights = _checked(sample_weight, "sample_weight", found)
+    check_rows(**found)
+    return Rows(x, y, frame, keras.tree.map_structure(_as_weights, weights))
 
 
 def check_groups(rows: Rows) -> None:
@@ -71,10 +84,11 @@ def check_groups(rows: Rows) -> None:
     if rows.q is not None:
         attribute = check_attribute(rows.q, name="q, on the training rows,")
         attribute.report_missing("they train the task but not the penalty")
-        if rows.sample_weight is not None:
-            check_attribute(attribute[rows.sample_weight > 0], name="q, on the rows that have weight,")
+        weights = rows.row_weights
+        if weights is not None:
+            check_attribute(attribute[weights > 0], name="q, on the rows that have weight,")
 
-# %% ../../nbs/training/01_batches.ipynb #00081aa3
+# %% ../../nbs/training/01_batches.ipynb #b681f036
 _INPUTS = "fairgauss_inputs"
 _ATTRIBUTE = "fairgauss_q"
 _WEIGHT = "fairgauss_weight"
@@ -90,7 +104,7 @@ def pack(rows: Rows, q: Array | None) -> tuple[Any, Any, Any]:
     joins = isinstance(x, np.ndarray) and x.ndim == 2 and x.dtype == np.float32 and x.nbytes <= 2**26
     parts = {f"{_JOINED}{q.shape[1]}": np.c_[x, q]} if joins else {_INPUTS: x, _ATTRIBUTE: q}
     if rows.sample_weight is not None:
-        parts[_WEIGHT] = rows.sample_weight
+        parts[_WEIGHT] = rows.row_weights
     return parts, rows.y, rows.sample_weight
 
 

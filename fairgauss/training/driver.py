@@ -22,7 +22,7 @@ from ..penalties.dependence import DependenceLoss
 from .compiled_steps import State
 from .runner import Job, Runner, workers
 
-# %% ../../nbs/training/09_driver.ipynb #0a285307
+# %% ../../nbs/training/09_driver.ipynb #f5064875
 def weight_unit(runner: Runner, penalty: DependenceLoss, z: Array, rows: Array, batch_size: int) -> float:
     "The raw μ that equals a calibrated μ of 1, given unconstrained outputs `z` for the training rows `rows`."
     q, y, w = (runner.data.get(key, np.ones(len(runner.data["y"]), np.float32))[rows] for key in "qyw")
@@ -36,7 +36,9 @@ def weight_unit(runner: Runner, penalty: DependenceLoss, z: Array, rows: Array, 
 
     both = np.r_[real, real]
     value, noise = np.split(np.asarray(values(z[both], q[np.r_[real, shuffled]], y[both], w[both])), 2)
-    constant = float(jax.jit(runner.task)(y, np.broadcast_to(np.average(z, axis=0, weights=w), z.shape), w))
+    shape = (len(z), *runner.output_shape)
+    mean = np.broadcast_to(np.average(z, axis=0, weights=w), z.shape).reshape(shape)
+    constant = float(jax.jit(runner.task)(y, mean, w.reshape(-1, *[1] * max(len(shape) - 2, 0))))
     return constant / max(float(value.mean()), float(np.sqrt(np.mean(noise**2))), 1e-12)
 
 # %% ../../nbs/training/09_driver.ipynb #d4d110ea

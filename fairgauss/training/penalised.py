@@ -21,7 +21,7 @@ from .batches import output_columns, unpack
 from .keras_internals import is_step_state
 from .warmup import LiveProbe
 
-# %% ../../nbs/training/05_penalised.ipynb #36ca4e15
+# %% ../../nbs/training/05_penalised.ipynb #e6ef3705
 class _HasPenalty(keras.Model):
     "A model that holds another, with a penalty and its weight."
 
@@ -36,9 +36,9 @@ class _HasPenalty(keras.Model):
         refresh_every: int | None = None,  # Refit the probe every this many epochs
         **kwargs: Any,
     ) -> None:
-        super().__init__(autocast=False, **kwargs)
         if not isinstance(base_model, keras.Model):
             raise TypeError(f"base_model must be a Keras model, not {type(base_model).__name__}.")
+        super().__init__(**{"autocast": False, "dtype": base_model.dtype_policy} | kwargs)
         self.base_model = base_model
         self.criterion = check_choice(criterion, "criterion", CRITERIA)
         self.warmup_epochs = warmup_epochs and check_count(warmup_epochs, "warmup_epochs")
@@ -86,12 +86,15 @@ class _HasPenalty(keras.Model):
                 setattr(self, step, partial(getattr(type(self), step), self))
             self.train_function = self.test_function = self.predict_function = None
 
-# %% ../../nbs/training/05_penalised.ipynb #80a800ac
+# %% ../../nbs/training/05_penalised.ipynb #844add95
 class PenalisedModel(_HasPenalty):
     "A model whose loss includes `mu` times a dependence penalty."
 
     def call(self, x: Any, training: bool | None = None) -> Any:
         return self.base_model(unpack(x)[0], training=training)
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return self.base_model.compute_output_shape(input_shape)
 
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True

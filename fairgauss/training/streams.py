@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['SAMPLE_ROWS', 'SAMPLE_BYTES', 'is_stream', 'batch_rows', 'sample_stream', 'convert_stream']
 
-# %% ../../nbs/training/02_streams.ipynb #bf124436
+# %% ../../nbs/training/02_streams.ipynb #b157b8c7
 import copy
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import keras
@@ -64,7 +65,7 @@ def sample_stream(stream: Any) -> tuple[Rows, Any]:
         stream = itertools.chain(parts, source)
     return Rows(x, y, q, None), stream
 
-# %% ../../nbs/training/02_streams.ipynb #63b12dcc
+# %% ../../nbs/training/02_streams.ipynb #b32f6def
 class _Converted(keras.utils.PyDataset):
     "A `PyDataset` whose batches pass through `convert`."
 
@@ -103,12 +104,13 @@ class _InOrder(keras.utils.PyDataset):
         return next(self.batches)
 
 
+def _convert_batch(convert: Callable[[Rows], Any], batch: Any) -> Any:
+    return keras.utils.pack_x_y_sample_weight(*convert(batch_rows(batch)))
+
+
 def convert_stream(stream: Any, convert: Callable[[Rows], Any], steps: int | None, repeat: bool = True) -> Any:
     "`stream` in a form that Keras takes, with each checked batch passed through `convert`."
-
-    def one(batch: Any) -> Any:
-        return keras.utils.pack_x_y_sample_weight(*convert(batch_rows(batch)))
-
+    one = partial(_convert_batch, convert)  # not a closure, since worker processes may need to unpickle it
     if isinstance(stream, keras.utils.PyDataset):
         return _Converted(stream, one)
     if isinstance(stream, Iterator):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sweep', 'sweep']
 
-# %% ../../nbs/04_sweep.ipynb #0de6779f
+# %% ../../nbs/04_sweep.ipynb #344de513
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,14 +23,15 @@ from ..metrics.scorecards import scorecard
 from ..penalties.dependence import CRITERIA, DependenceLoss, check_labels
 from ..penalties.names import as_penalty
 from .batches import Rows, check_batch, check_groups
-from .compiled_steps import State, assign, epoch_batches, initial_state
+from .compiled_steps import State, assign, epoch_batches, finished, initial_state
+from .copies import fresh_network
 from .driver import Branch, Driver
-from .keras_internals import takes_logits
-from .runner import Job, Runner, fresh_network
+from .keras_internals import check_plain_steps, takes_logits
+from .runner import Job, Runner
 from .streams import SAMPLE_ROWS, batch_rows
 from .warmup import default_warmup
 
-# %% ../../nbs/04_sweep.ipynb #031334a6
+# %% ../../nbs/04_sweep.ipynb #936393f0
 @dataclass(frozen=True, eq=False)
 class Sweep:
     "The runs of a sweep."
@@ -44,7 +45,6 @@ class Sweep:
     build: Callable[[], keras.Model] = field(repr=False)
 
     def model(self, penalty: str, mu: float, seed: int | None = None) -> keras.Model:
-        "One run's trained network, as a new Keras model. By default, the first seed's."
         """Rebuild one run's trained network.
 
         Args:
@@ -63,13 +63,17 @@ class Sweep:
             raise ValueError(f"The sweep has no run with penalty={penalty!r}, mu={mu}, seed={seed}.")
         return assign(self.build(), self.states[runs.index[0]])
 
-# %% ../../nbs/04_sweep.ipynb #c300c55d
+# %% ../../nbs/04_sweep.ipynb #c89af90e
+def _classifies(loss: Any) -> bool:
+    return "crossentropy" in str(getattr(loss, "name", loss)).lower() or loss in ("bce", "BCE")
+
+
 def _scored(loss: Any, rows: Rows, outputs: Array) -> tuple[Array, Array, Attribute, list[dict[str, float]]]:
     "Predictions, targets and attribute as the metrics take them, and each run's scorecard."
     if rows.q is None or not isinstance(rows.y, np.ndarray):
         raise ValueError("validation_data must be (X, y, q), with one array as y.")
-    classify = "crossentropy" in str(getattr(loss, "name", loss)).lower() or loss in ("bce", "BCE")
-    y = rows.y
+    classify = _classifies(loss)
+    y = rows.y.reshape(len(rows.y), -1) if rows.y.ndim > 2 else rows.y
     if classify:
         y = y.argmax(axis=1) if y.size > len(y) else y.ravel().astype(int)
     if classify and takes_logits(loss):
@@ -109,7 +113,17 @@ def _branch(driver: Driver, rows: Rows, start: State, name: str, penalty: Any, c
             )
     return driver.branch(start, penalty, calibrate)
 
-# %% ../../nbs/04_sweep.ipynb #b1f66314
+# %% ../../nbs/04_sweep.ipynb #7747cd98
+def _copy_of(optimizer: Any, network: keras.Model) -> keras.optimizers.Optimizer:
+    "A new optimiser like the one that `network.compile(optimizer)` would use."
+    copied = keras.optimizers.get(optimizer)
+    copied = type(copied).from_config(copied.get_config())
+    underflows = network.dtype_policy.name == "mixed_float16"
+    if underflows and not isinstance(copied, keras.optimizers.LossScaleOptimizer):
+        return keras.optimizers.LossScaleOptimizer(copied)
+    return copied
+
+
 def _driver(model: Any, rows: Rows, loss: Any, criterion: str, optimizer: Any, batch_size: int) -> Driver:
     check_choice(criterion, "criterion", CRITERIA)
     check_count(batch_size, "batch_size")
@@ -117,9 +131,14 @@ def _driver(model: Any, rows: Rows, loss: Any, criterion: str, optimizer: Any, b
     attribute = check_attribute(rows.q)
     data = {"x": rows.x, "y": rows.y, "q": attribute.values.astype(np.float32)}
     if rows.sample_weight is not None:
-        data["w"] = rows.sample_weight
-    optimiser = keras.optimizers.deserialize(keras.optimizers.serialize(keras.optimizers.get(optimizer)))
-    runner = Runner(fresh_network(model, rows.x, 0), optimiser, loss, criterion, data)
+        data["w"] = rows.row_weights
+    if np.ndim(rows.sample_weight) > 1:
+        data["step_w"] = rows.sample_weight
+    network = fresh_network(model, rows.x, 0)
+    check_plain_steps(network)
+    runner = Runner(network, _copy_of(optimizer, network), loss, criterion, data)
+    if len(runner.output_shape) > 1 and _classifies(loss):
+        raise ValueError("A sweep scores one class for each row, not for each time step. Use FairModelWrapper.")
     check_labels(criterion, rows.y, runner.width)
     sample = np.random.default_rng(0).permutation(rows.size)[:SAMPLE_ROWS]
     return Driver(runner, attribute, sample, batch_size)
@@ -138,7 +157,7 @@ def _history(table: pd.DataFrame, losses: Sequence[Array], epochs: range) -> pd.
     history[["task_loss", "fairness_penalty"]] = np.concatenate([each.T for each in losses])
     return history
 
-# %% ../../nbs/04_sweep.ipynb #de859a4c
+# %% ../../nbs/04_sweep.ipynb #49c8a451
 def sweep(
     model: keras.Model | Callable[[], keras.Model],
     X: Any,
@@ -221,11 +240,12 @@ def sweep(
             for name, penalty in penalties.items():
                 branches[name, seed] = _branch(driver, rows, warm, name, penalty, calibrate)
         jobs = [branch.job(orders[seed][warmup:], weights) for (_, seed), branch in branches.items()]
-        states, losses = zip(*driver.train(jobs, bar.update), strict=True)
+        trained, losses = zip(*driver.train(jobs, bar.update), strict=True)
 
+    states = [finished(driver.runner.network, driver.runner.optimiser, state) for state in trained]
     table = _run_table(branches, weights)
     outputs = np.stack([driver.runner.predict(state, scored.x) for state in states])
     z, y, attribute, cards = _scored(loss, scored, outputs)
     history = _history(table, losses, range(warmup, epochs))
     build = partial(fresh_network, model, rows.take([0]).x, 0)
-    return Sweep(table.join(pd.DataFrame(cards)), history, z, y, attribute, list(states), build)
+    return Sweep(table.join(pd.DataFrame(cards)), history, z, y, attribute, states, build)

@@ -52,7 +52,7 @@ class LiveProbe:
             return with_tables(self.penalty, probe_tables(self.penalty, width)), False
         return self.penalty, True
 
-# %% ../../nbs/training/03_warmup.ipynb #452756a7
+# %% ../../nbs/training/03_warmup.ipynb #c221311f
 def default_warmup(epochs: int) -> int:
     "How many of `epochs` go without the penalty."
     return min(max(epochs // 5, 1), 5)
@@ -78,6 +78,10 @@ class ProbeSchedule(keras.callbacks.Callback):
         self.warming = warming
         self.start = epochs.start + warmup if warming else epochs.start
         self.by_steps = warming and warmup == len(epochs)
+
+    def steps_at_once(self, wanted: int, steps: int | None) -> int:
+        "How many of an epoch's `steps` may run in one call, so that a warm-up within it can end on time."
+        return min(wanted, max((steps or 0) // 5, 1)) if self.by_steps else wanted
 
     def _fit_probe(self) -> None:
         self.model  # reading this makes Keras bring the weights up to date

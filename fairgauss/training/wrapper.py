@@ -5,15 +5,18 @@
 # %% auto #0
 __all__ = ['FairModelWrapper']
 
-# %% ../../nbs/training/06_wrapper.ipynb #b76b6552
+# %% ../../nbs/training/06_wrapper.ipynb #7e30542d
 import math
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 
+from ..base import is_watched
 from ..data.attributes import Coding, check_attribute, encode_attribute
 from ..data.checks import Array, as_matrix, warn
 from ..penalties.dependence import check_labels
@@ -30,12 +33,12 @@ from fairgauss.training.batches import (
     symbolic,
 )
 from .interrupts import BetweenBatches
-from .keras_internals import is_validation_in_fit
+from .keras_internals import check_plain_steps, is_validation_in_fit
 from .penalised import PenalisedModel
 from .streams import SAMPLE_ROWS, batch_rows, convert_stream, is_stream, sample_stream
 from .warmup import ProbeSchedule, with_schedule
 
-# %% ../../nbs/training/06_wrapper.ipynb #89bfea40
+# %% ../../nbs/training/06_wrapper.ipynb #693d48e0
 def _predictions(model: PenalisedModel, x: Any) -> Array:
     "Outputs computed on one local device, so that every process of a distributed fit gets the same probe."
     base = model.base_model
@@ -45,20 +48,42 @@ def _predictions(model: PenalisedModel, x: Any) -> Array:
     return as_matrix(outputs, "Training has diverged: the model's output")
 
 
-def _encoded(model: PenalisedModel, rows: Rows, width: int, training: bool) -> Array | None:
-    "The attribute of `rows` as the penalty reads it. The first rows to arrive fix how that is."
-    if rows.q is None:
-        if training and model.mu > 0:
+class _Packer(NamedTuple):
+    "Checks and packs rows for one model. It does not hold the model, so a worker process can be given it."
+
+    coding: Coding | None
+    criterion: str
+    width: int
+    training: bool
+    needs_q: bool
+
+    def encoded(self, rows: Rows) -> Array | None:
+        "The attribute of `rows` as the penalty reads it."
+        if rows.q is None and self.needs_q:
             raise ValueError("mu > 0, but q is missing. Pass q=..., or give batches as (x, y, q); or set mu=0.")
-        return None
-    check_labels(model.criterion, rows.y, width)
-    loss = model.fairness_loss.for_attribute(rows.q, width)
-    model._use(loss, width)
-    return encode_attribute(rows.q, cast(Coding, loss.coding_for(width)), allow_unseen=not training).values
+        if rows.q is None:
+            return None
+        if self.coding is None:
+            raise ValueError("This batch has q, but the stream's first batches had none.")
+        check_labels(self.criterion, rows.y, self.width)
+        return encode_attribute(rows.q, self.coding, allow_unseen=not self.training).values
+
+    def __call__(self, rows: Rows) -> tuple[Any, Any, Any]:
+        return pack(rows, self.encoded(rows))
+
+
+def _packer(model: PenalisedModel, rows: Rows, training: bool) -> _Packer:
+    "The first rows to arrive fix how the penalty reads the attribute."
+    outputs = keras.tree.flatten(model.base_model(symbolic(rows.x)))
+    width = sum(math.prod(part.shape[1:]) for part in outputs)
+    if rows.q is not None:
+        model._use(model.fairness_loss.for_attribute(rows.q, width), width)
+    return _Packer(model.fairness_loss.coding_for(width), model.criterion, width, training, training and model.mu > 0)
 
 
 def _prepare(model: PenalisedModel, data: tuple[Any, ...], training: bool, steps: int | None) -> tuple[Any, Rows, Any]:
     "`(x, y, sample_weight)` for Keras, with the rows at hand and their encoded attribute."
+    check_plain_steps(model.base_model)
     if not is_stream(data[0]):
         rows = batch_rows(data)
         stream = None
@@ -68,12 +93,11 @@ def _prepare(model: PenalisedModel, data: tuple[Any, ...], training: bool, steps
         raise ValueError(
             "With a dataset or generator, y, q and sample_weight go in its batches: (x, y, q, sample_weight)."
         )
-    outputs = keras.tree.flatten(model.base_model(symbolic(rows.x)))
-    width = sum(math.prod(part.shape[1:]) for part in outputs)
-    q = _encoded(model, rows, width, training)
+    packer = _packer(model, rows, training)
+    q = packer.encoded(rows)
     if stream is None:
         return pack(rows, q), rows, q
-    stream = convert_stream(stream, lambda rows: pack(rows, _encoded(model, rows, width, training)), steps, training)
+    stream = convert_stream(stream, packer, steps, training)
     return (stream, None, None), rows, q
 
 # %% ../../nbs/training/06_wrapper.ipynb #87c55e0c
@@ -106,7 +130,28 @@ def _set_up_validation(model: PenalisedModel, rows: Rows, options: dict[str, Any
     cut = int(rows.size * (1 - split)) if 0 < split < 1 else rows.size  # Keras validates on the tail
     return rows.take(slice(cut)), rows.size - cut
 
-# %% ../../nbs/training/06_wrapper.ipynb #d1048235
+# %% ../../nbs/training/06_wrapper.ipynb #415d3d04
+def _verbosity(verbose: Any = "auto") -> Any:
+    return 2 if verbose == "auto" and not is_watched(sys.stdout) else verbose
+
+
+@contextmanager
+def _steps_at_once(model: PenalisedModel, count: int) -> Iterator[None]:
+    "Inside this block, `steps_per_execution` is `count`."
+    usual = model.steps_per_execution
+
+    def change_to(steps: int) -> None:
+        if count != usual:
+            model.steps_per_execution = steps
+            model.train_function = model.test_function = model.predict_function = None
+
+    change_to(count)
+    try:
+        yield
+    finally:
+        change_to(usual)
+
+
 def _fit(model: "FairModelWrapper", data: tuple[Any, ...], options: dict[str, Any]) -> keras.callbacks.History:
     epochs = range(options.get("initial_epoch", 0), options.get("epochs", 1))
     steps = options.get("steps_per_epoch")
@@ -127,20 +172,24 @@ def _fit(model: "FairModelWrapper", data: tuple[Any, ...], options: dict[str, An
         model.fairness_loss = model.fairness_loss.refitted(_predictions(model, sample.x), q[chosen])
         model.make_train_function()
 
+    at_once = model.steps_per_execution
     if q is not None and model.fairness_loss.gaussianizes:
         schedule = ProbeSchedule(
             refit, epochs, model.warmup_epochs, model.refresh_every, model.fairness_loss.needs_probe
         )
         options["callbacks"] = with_schedule(options.get("callbacks"), schedule)
+        batches = getattr(x, "num_batches", None) if is_stream(x) else math.ceil(rows.size / batch_size)
+        at_once = schedule.steps_at_once(at_once, steps or batches)
+    options["verbose"] = _verbosity(options.get("verbose", "auto"))
     if is_stream(data[0]) and not isinstance(data[0], keras.utils.PyDataset):
         options["shuffle"] = False  # such a stream has an order of its own
-    with BetweenBatches() as guard:
+    with BetweenBatches() as guard, _steps_at_once(model, at_once):
         options["callbacks"] = [guard, *keras.tree.flatten(options.get("callbacks") or [])]
         history = keras.Model.fit(model, x, y, sample_weight=sample_weight, **options)
     _review(model, sample)
     return history
 
-# %% ../../nbs/training/06_wrapper.ipynb #770772bd
+# %% ../../nbs/training/06_wrapper.ipynb #12369a2e
 @keras.saving.register_keras_serializable("fairgauss")
 class FairModelWrapper(PenalisedModel):
     """A Keras model that trains another with a penalty on its dependence on a sensitive attribute.
@@ -175,8 +224,10 @@ class FairModelWrapper(PenalisedModel):
             y: The targets.
             q: The sensitive attribute: a list, array or Series with a value for each row, or a table of several
                 columns.
-            sample_weight: How many times each row counts. By default, once.
+            sample_weight: How many times each row counts, in the task and in the penalty. With a weight for each
+                time step or output, the penalty takes each row's mean.
             **kwargs: The arguments of Keras's `fit`. `validation_data` is `(x, y, q)`, with any weights fourth.
+                `class_weight` is a cost of errors, so it weighs the task alone.
 
         Returns:
             Keras's history, which also has `task_loss` and `fairness_penalty`.
@@ -206,7 +257,46 @@ class FairModelWrapper(PenalisedModel):
         """
         if not is_validation_in_fit(kwargs):  # whose data is prepared already
             (x, y, sample_weight), _, _ = _prepare(self, (x, y, q, sample_weight), False, kwargs.get("steps"))
+        kwargs["verbose"] = _verbosity(kwargs.get("verbose", "auto"))
         return super().evaluate(x, y, sample_weight=sample_weight, **kwargs)
+
+    def predict(self, x: Any, batch_size: int | None = None, verbose: Any = "auto", *args: Any, **kwargs: Any) -> Any:
+        """Predict, as Keras does. The attribute is not needed.
+
+        Args:
+            x: The inputs.
+            batch_size: Rows in each step. By default, 32.
+            verbose: As in Keras. With "auto", a log gets one line in place of a bar.
+            *args: The other arguments of Keras's `predict`.
+            **kwargs: The same, by name.
+
+        Returns:
+            The outputs of `base_model`.
+
+        Example:
+            >>> fair.predict(X, batch_size=256, verbose=0).shape
+            (256, 1)
+        """
+        return super().predict(x, batch_size, _verbosity(verbose), *args, **kwargs)
+
+    def test_on_batch(self, x: Any, y: Any = None, q: Any = None, sample_weight: Any = None, **kwargs: Any) -> Any:
+        """Compute the loss and metrics of one batch.
+
+        Args:
+            x: The inputs.
+            y: The targets.
+            q: The sensitive attribute. Without it, the loss is the task's alone.
+            sample_weight: How many times each row counts. By default, once.
+            **kwargs: Passed on to Keras.
+
+        Returns:
+            The loss and metrics, as Keras gives them.
+
+        Example:
+            >>> logs = fair.test_on_batch(X, y, q)
+        """
+        batch, _, _ = _prepare(self, (x, y, q, sample_weight), False, None)
+        return super().test_on_batch(*batch, **kwargs)
 
     def train_on_batch(self, x: Any, y: Any = None, q: Any = None, sample_weight: Any = None, **kwargs: Any) -> Any:
         """Take one step of training. The probe must have been fitted or given.
