@@ -11,7 +11,7 @@ stages:
         - experiments/results/${item}_history.csv: {cache: false}
         - experiments/results/${item}_matched.csv: {cache: false}
   tables:
-    foreach: [ablations, defaults, estimators, leaks, small_tables, verdicts]
+    foreach: [ablations, defaults, estimators, leaks, shapes, small_tables, verdicts]
     do:
       cmd: python -m experiments stage=${item}
       deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/quick_cka.py, experiments/learners.py,
@@ -26,6 +26,6 @@ stages:
       - experiments/results/maps.csv: {cache: false}
   chapters:
     cmd:
-      - nbdev-test --save --n-workers 0 --file-re "^(0[5-9]|1[0-9]a?)_|^index" --skip-folder-re "^(?!nbs$)"
+      - nbdev-test --save --n-workers 0 --file-re "^(0[5-9]|1[0-9][a-z]?)_|^index" --skip-folder-re "^(?!nbs$)"
       - nbdev-clean
     deps: [experiments/results]

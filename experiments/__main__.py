@@ -6,7 +6,7 @@ from pathlib import Path
 import hydra
 from omegaconf import DictConfig
 
-from experiments import ablations, defaults, embeddings, estimators, fronts, leaks, small_tables, verdicts
+from experiments import ablations, defaults, embeddings, estimators, fronts, leaks, shapes, small_tables, verdicts
 from fairgauss import FairGaussWarning
 from fairgauss.storage.table_files import write_table
 
@@ -17,6 +17,7 @@ STAGES = {
     "embeddings": embeddings.run,
     "estimators": estimators.run,
     "leaks": leaks.run,
+    "shapes": shapes.run,
     "small_tables": small_tables.run,
     "verdicts": verdicts.run,
 }

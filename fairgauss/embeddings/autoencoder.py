@@ -133,7 +133,7 @@ def _audit(code: Array, X: Array, attribute: Attribute, rows: Array, bandwidths:
     warn(f"The {len(rows)} held-out rows are too few to audit, so audit_ is None.")
     return None
 
-# %% ../../nbs/embeddings/09_autoencoder.ipynb #8f741208
+# %% ../../nbs/embeddings/09_autoencoder.ipynb #c6a427b1
 _LEAK_WEIGHTS = (0, 2, 8, 25, 60, 120, 250, 500)
 
 
@@ -274,8 +274,12 @@ class FairAutoencoder(FairEmbedding):
         unconstrained = training.head(plain, erase=False).code[rows]
         self._fix_kernel(unconstrained, attribute[rows], octaves=3)
 
+        solved: dict[float, State] = {}
+
         def solve(beta: float, start: State, **_: Any) -> State:
-            return training.solve(float(beta), start, self.bandwidth_)
+            weaker = [each for each in solved if each <= beta / 2]
+            solved[beta] = training.solve(float(beta), solved[max(weaker)] if weaker else start, self.bandwidth_)
+            return solved[beta]
 
         if judges is not None:
             ladder = ((beta, solve(beta, plain) if beta else plain) for beta in _LEAK_WEIGHTS)
