@@ -1,6 +1,7 @@
 """The cost of a penalty: by itself, in one Keras fit, and in a sweep."""
 
 import time
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -54,15 +55,23 @@ def _keras_fit(data: Any, loss: Any, mu: float, seed: int, callbacks: Any = None
 
 
 def wrapper(fair: bool) -> Figures:
-    """A process's first fit, and the median of its epochs after the first, which compiles."""
-    data, ends = fg.adult_split("six"), list[float]()
-    loss = fg.GaussianizedTotalCorrelationLoss(flow_z=fg.fit_probe(np.random.default_rng(0).beta(0.5, 1.5, 4096)))
+    """A process's first fit, with its probe; where that time goes; and the median epoch after the warm-up."""
+    data = fg.adult_split("six")
+    loss = fg.GaussianizedTotalCorrelationLoss()
+    import jax
     import keras  # after fairgauss has chosen the backend
 
+    events: Counter[str] = Counter()
+    jax.monitoring.register_event_duration_secs_listener(lambda name, seconds, **_: events.update({name: seconds}))
+    ends: list[float] = []
     clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
     with timed() as figures:
         _keras_fit(data, loss if fair else None, 10, 0, [clock])
-    return figures | {"epoch_ms": 1e3 * float(np.median(np.diff(ends)))}
+    epoch = float(np.median(np.diff(ends[5:])))
+    return figures | {
+        "compiling_seconds": events["/jax/core/compile/backend_compile_duration"],
+        "epoch_ms": 1e3 * epoch,
+    }
 
 
 def _swept(data: Any) -> pd.DataFrame:

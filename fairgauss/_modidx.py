@@ -1436,6 +1436,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                              'fairgauss/penalties/probes.py'),
                                             'fairgauss.penalties.probes.Probe.input_dim': ( 'penalties/probes.html#probe.input_dim',
                                                                                             'fairgauss/penalties/probes.py'),
+                                            'fairgauss.penalties.probes.Probe.once': ( 'penalties/probes.html#probe.once',
+                                                                                       'fairgauss/penalties/probes.py'),
                                             'fairgauss.penalties.probes.Probe.tables': ( 'penalties/probes.html#probe.tables',
                                                                                          'fairgauss/penalties/probes.py'),
                                             'fairgauss.penalties.probes.Tables': ( 'penalties/probes.html#tables',

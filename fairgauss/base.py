@@ -129,7 +129,8 @@ def attribute_of_new_rows(X: Any, sensitive_features: Any, coding: Coding, why: 
         sensitive_features = X[list(coding.names)]
     if sensitive_features is None:
         raise ValueError(
-            f"{why}, so it needs sensitive_features for new rows, or a DataFrame with the column(s) {list(coding.names)}."
+            f"{why}, so it needs sensitive_features for new rows, "
+            f"or a DataFrame with the column(s) {list(coding.names)}."
         )
     _, q = split_sensitive(X, sensitive_features)
     attribute = (

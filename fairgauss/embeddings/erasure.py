@@ -24,7 +24,7 @@ def whiten(Y: Tensor, w: Tensor) -> Tensor:
 
 
 def whitening(Y: Array) -> Array:
-    "The matrix that whitens the centred rows of `Y`. Each column comes out with variance 1, even if some are redundant."
+    "The matrix that whitens the centred rows of `Y`. Each column gets variance 1, even if some are redundant."
     scale = Y.std(axis=0) + 1e-12
     Z = (Y - Y.mean(axis=0)) / scale
     W = np.linalg.inv(np.linalg.cholesky(Z.T @ Z / len(Z) + 1e-4 * np.eye(Y.shape[1]))).T

@@ -141,7 +141,7 @@ class HasProbes:
         """
         if self.flow_z is None:
             return 0.0
-        far = abs(np.asarray(self.flow_z(z, "z"))) > 3
+        far = abs(self.flow_z.once(z, "z")) > 3
         return float(far.mean(axis=0).max())
 
     def refitted(self, z: Any, q: Any) -> Self:

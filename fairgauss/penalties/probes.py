@@ -15,6 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array as Tensor
+from scipy.interpolate import make_interp_spline
 
 from ..data.checks import Array, as_matrix
 from ..flows.bijections import FlowParams, Mixture, flow_forward
@@ -90,6 +91,14 @@ class Probe:
         if not self.tables:
             return flow_forward(self.flows[0], x)[0]
         return Tables(self.tables)(x)
+
+    def once(self, x: Any, name: str = "x") -> Array:
+        "The same as a call, but in SciPy, which is done before JAX would have compiled."
+        x = as_matrix(x, name)
+        if len(self.tables) != x.shape[1]:
+            return np.asarray(self(x, name))
+        curves = (make_interp_spline(*table, k=1) for table in self.tables)
+        return np.column_stack([curve(column) for curve, column in zip(curves, x.T, strict=True)])
 
     def get_config(self) -> list[Any]:
         configs = []

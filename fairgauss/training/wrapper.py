@@ -8,7 +8,7 @@ __all__ = ['FairModelWrapper']
 # %% ../../nbs/training/06_wrapper.ipynb #7e30542d
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -39,12 +39,12 @@ from .streams import SAMPLE_ROWS, batch_rows, convert_stream, is_stream, sample_
 from .warmup import ProbeSchedule, with_schedule
 
 # %% ../../nbs/training/06_wrapper.ipynb #693d48e0
-def _predictions(model: PenalisedModel, x: Any) -> Array:
+def _predictions(model: PenalisedModel, x: Any, run: Callable[..., Any]) -> Array:
     "Outputs computed on one local device, so that every process of a distributed fit gets the same probe."
     base = model.base_model
     trainable = [variable.numpy() for variable in base.trainable_variables]
     fixed = [variable.numpy() for variable in base.non_trainable_variables]
-    outputs = in_blocks(partial(forward(base), [trainable, fixed]), x)
+    outputs = in_blocks(partial(run, [trainable, fixed]), x)
     return as_matrix(outputs, "Training has diverged: the model's output")
 
 
@@ -101,7 +101,7 @@ def _prepare(model: PenalisedModel, data: tuple[Any, ...], training: bool, steps
     return (stream, None, None), rows, q
 
 # %% ../../nbs/training/06_wrapper.ipynb #87c55e0c
-def _review(model: PenalisedModel, sample: Rows) -> None:
+def _review(model: PenalisedModel, sample: Rows, predict: Callable[[], Array]) -> None:
     "Warn if the penalty has not done, or can no longer do, its job."
     loss = model.fairness_loss
     if model.mu == 0:
@@ -110,7 +110,7 @@ def _review(model: PenalisedModel, sample: Rows) -> None:
         cause = "fit had no q" if sample.q is None else "training stopped during the warm-up"
         warn(f"The penalty was never applied, because {cause}. This model is unconstrained.")
         return
-    share = loss.off_support(_predictions(model, sample.x))
+    share = loss.off_support(predict())
     if share > 0.1:
         warn(
             f"{share:.0%} of the predictions have drifted off the probe's support. Set refresh_every=, or call "
@@ -167,9 +167,10 @@ def _fit(model: "FairModelWrapper", data: tuple[Any, ...], options: dict[str, An
     check_distribution(held, options.get("validation_batch_size") or batch_size, False, "validation")
     chosen = np.random.default_rng(0).permutation(rows.size)[:SAMPLE_ROWS]
     sample = rows.take(chosen)
+    predict = partial(_predictions, model, sample.x, forward(model.base_model))
 
     def refit() -> None:
-        model.fairness_loss = model.fairness_loss.refitted(_predictions(model, sample.x), q[chosen])
+        model.fairness_loss = model.fairness_loss.refitted(predict(), q[chosen])
         model.make_train_function()
 
     at_once = model.steps_per_execution
@@ -186,7 +187,7 @@ def _fit(model: "FairModelWrapper", data: tuple[Any, ...], options: dict[str, An
     with BetweenBatches() as guard, _steps_at_once(model, at_once):
         options["callbacks"] = [guard, *keras.tree.flatten(options.get("callbacks") or [])]
         history = keras.Model.fit(model, x, y, sample_weight=sample_weight, **options)
-    _review(model, sample)
+    _review(model, sample, predict)
     return history
 
 # %% ../../nbs/training/06_wrapper.ipynb #12369a2e
@@ -332,7 +333,7 @@ class FairModelWrapper(PenalisedModel):
             >>> fair.refresh_probe(X, q)
         """
         rows = check_batch(x, None, q)
-        z = _predictions(self, rows.x)
+        z = _predictions(self, rows.x, forward(self.base_model))
         coding = self.fairness_loss.coding_for(z.shape[1])
         attribute = check_attribute(q) if coding is None else encode_attribute(q, coding)
         self.fairness_loss = self.fairness_loss.refitted(z, attribute.values)
