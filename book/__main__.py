@@ -9,8 +9,10 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from book.hooks import ASSETS, ROOT
-from book.links import broken_links
+from book import site
+from book.checks import faults
+from book.hooks import ASSETS
+from book.prose import ROOT
 
 SCRIPTS = {"mathjax@3.2.2": "es5/tex-svg.js", "mermaid@11.4.1": "dist/mermaid.min.js"}
 
@@ -38,18 +40,40 @@ def fetch_scripts() -> None:
                 target.write_bytes(script.read())
 
 
-def main() -> None:
-    run("quarto", "--version")  # before nbdev, which would try to download it
-    fetch_scripts()
-    for stale in ("_proc", "_build/html", "_build/.doctrees"):
-        shutil.rmtree(ROOT / stale, ignore_errors=True)
-    run("nbdev-docs", "--n-workers", "0")
+def build_readme() -> None:
     run("nbdev-readme")
+    readme = ROOT / "README.md"
+    to_notebooks = re.sub(r"\]\((?:\./)?([\w/]+)\.(?:ipynb|html)", r"](nbs/\1.ipynb", readme.read_text("utf-8"))
+    readme.write_text(to_notebooks, "utf-8")
+
+
+def build_site() -> None:
+    names = "|".join(Path(page).name for page in site.PAGES)
+    shutil.rmtree(site.STAGE, ignore_errors=True)
+    run("nbdev-proc-nbs", "--n-workers", "0", "--file-re", rf"^({names})\.ipynb$")
+    site.stage()
+    run("quarto", "render", "--no-execute", cwd=site.STAGE)
+
+
+def build_book() -> None:
+    fetch_scripts()
+    for stale in ("_build/html", "_build/.doctrees"):
+        shutil.rmtree(ROOT / stale, ignore_errors=True)
     settings = ["--config", str(ROOT / "book/_config.yml"), "--toc", str(ROOT / "book/_toc.yml")]
     run("jupyter-book", "build", "nbs", *settings, "--path-output", ".", "-W", "--keep-going", "-q")
+
+
+def main() -> None:
+    run("quarto", "--version")  # before nbdev, which would try to download it
+    shutil.rmtree(site.STAGE, ignore_errors=True)
+    build_readme()
+    build_site()
+    build_book()
+    shutil.rmtree(ROOT / "_docs", ignore_errors=True)
+    shutil.move(site.STAGE / "_docs", ROOT)
     shutil.copytree(ROOT / "_build/html", ROOT / "_docs/book")
-    if broken := broken_links(ROOT / "_docs"):
-        sys.exit("Broken links:\n" + "\n".join(broken))
+    if found := list(faults(ROOT / "_docs")):
+        sys.exit("\n".join(found))
     print("Built README.md, _docs/index.html and _docs/book/index.html")
 
 

@@ -1,4 +1,4 @@
-# The order of reading: no chapter uses a later one. _quarto.yml lists the same pages.
+# The order of reading: no chapter uses a later one.
 format: jb-book
 root: index
 parts:
@@ -11,12 +11,15 @@ parts:
       - file: guides/1a_your_rule
       - file: guides/1b_your_own_model
       - file: guides/1c_an_audit
+      - file: guides/1d_which_criterion
+      - file: guides/1e_a_worked_case
       - file: guides/2_your_csv
       - file: guides/3_your_keras_model
       - file: guides/4_embeddings
       - file: guides/5_moving
       - file: guides/6_scale
       - file: guides/7_editing
+      - file: reference
   - caption: Data and files
     chapters:
       - file: package/00_old_paths
@@ -170,6 +173,7 @@ parts:
   - caption: Experiments
     chapters:
       - file: 05_pretrain
+      - file: 05a_reading_fronts
       - file: 06_synthetic
       - file: 07_adult
       - file: 08_quadratic

@@ -4,10 +4,10 @@ import configparser
 import html
 import json
 import re
-from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).parent.parent
+from book.prose import ROOT, link_names, up_from
+
 ASSETS = ROOT / "_build" / "assets"
 DIRECTIVE = re.compile(r"^#\|\s*([\w-]+):?[ \t]*(.*)\n?", re.MULTILINE)
 
@@ -20,22 +20,24 @@ def _prose(text: str) -> str:
     return re.sub(diagram, lambda m: f'<pre class="mermaid">\n{html.escape(m[1])}</pre>', text, flags=re.DOTALL)
 
 
-def _cell(cell: dict[str, Any]) -> dict[str, Any] | None:
+def _cell(cell: dict[str, Any], site: str) -> dict[str, Any] | None:
     source = "".join(cell["source"])
     directives = dict(DIRECTIVE.findall(source))
     if "hide" in directives:
         return None
-    cell["source"] = DIRECTIVE.sub("", source) if cell["cell_type"] == "code" else _prose(source)
+    cell["source"] = DIRECTIVE.sub("", source) if cell["cell_type"] == "code" else _prose(link_names(source, site))
     if directives.get("echo") == "false":
         cell["metadata"]["tags"] = ["remove-input"]
     if caption := directives.get("fig-cap", "").strip('"'):
-        cell["metadata"]["mystnb"] = {"figure": {"caption": caption}, "image": {"alt": caption}}
+        image = {"alt": caption, "scale": 100}  # Sphinx links a scaled image to its full size
+        cell["metadata"]["mystnb"] = {"figure": {"caption": caption}, "image": image}
     return cell
 
 
 def _read(app: Any, name: str, source: list[str]) -> None:
     notebook = json.loads(source[0])
-    notebook["cells"] = [cell for cell in map(_cell, notebook["cells"]) if cell]
+    cells = (_cell(cell, f"{up_from(name)}../") for cell in notebook["cells"])
+    notebook["cells"] = [cell for cell in cells if cell]
     notebook["metadata"]["language_info"] = {"name": "python", "pygments_lexer": "ipython3", "file_extension": ".py"}
     source[0] = json.dumps(notebook)
 
@@ -50,6 +52,10 @@ def _configure(app: Any, config: Any) -> None:
 def _page(app: Any, name: str, template: str, context: dict[str, Any], doctree: Any) -> None:
     if 'class="mermaid"' in context.get("body", ""):
         app.add_js_file("mermaid/mermaid.min.js")
+    if "body" in context:
+        site = f"{up_from(name)}../"
+        links = f'<a href="{site}index.html">The site</a> · <a href="{site}reference.html">Reference</a>'
+        context["body"] = f'<p class="to-site">{links}</p>{context["body"]}'
 
 
 def setup(app: Any) -> None:

@@ -1,28 +1,114 @@
-"""Shows a docstring's sections on the site as lists and code. `[tool.nbdev]` names this renderer."""
+"""A page of Markdown for each public name, made from its signature and docstrings."""
 
+import inspect
+import json
 import re
-import textwrap
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from nbdev.showdoc import BasicMarkdownRenderer
+import docstring_parser
 
-SECTION = re.compile(r"^(Args|Returns|Attributes|Example):\n((?:    .*\n?)+)", re.MULTILINE)
-TITLES = {"Args": "Parameters", "Returns": "Result"}
+import fairgauss
+from book.prose import ROOT
 
-
-def _section(match: re.Match[str]) -> str:
-    title = match[1]
-    body = textwrap.dedent(match[2]).rstrip()
-    if title == "Example":
-        body = f"```python\n{body}\n```"
-    elif title != "Returns":
-        body = re.sub(r"^([\w*]+): ", r"- `\1`: ", body, flags=re.MULTILINE)
-    return f"**{TITLES.get(title, title)}**\n\n{body}\n"
+KERAS_HOOKS = {"build", "call", "compute_loss", "compute_metrics", "compute_output_shape", "from_config", "get_config"}
+FAMILIES = {"sklearn": "a scikit-learn estimator", "keras": "a Keras object"}
 
 
-class Reference(BasicMarkdownRenderer):
-    docs: str
+def topics() -> dict[str, list[str]]:
+    """The names under each heading of `nbs/reference.ipynb`."""
+    cells = json.loads((ROOT / "nbs/reference.ipynb").read_text("utf-8"))["cells"]
+    sections = re.split(r"^## ", "\n".join("".join(cell["source"]) for cell in cells), flags=re.MULTILINE)
+    return {section.splitlines()[0]: re.findall(r"`fg\.(\w+)`", section) for section in sections[1:]}
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.docs = SECTION.sub(_section, self.docs or "")
+
+def methods(kind: Any) -> list[tuple[str, Any]]:
+    """The name and function of each public method that fairgauss defines for `kind`."""
+    members = inspect.getmembers(kind, inspect.isfunction) if inspect.isclass(kind) else []
+    public = [(name, f) for name, f in members if not name.startswith("_") and name not in KERAS_HOOKS]
+    return [(name, f) for name, f in public if f.__module__.startswith("fairgauss")]
+
+
+def _properties(kind: Any) -> dict[str, str]:
+    members = inspect.getmembers(kind, lambda member: isinstance(member, property)) if inspect.isclass(kind) else []
+    ours = {
+        name: each.__doc__ for name, each in members if getattr(each.fget, "__module__", "").startswith("fairgauss")
+    }
+    return {name: doc for name, doc in ours.items() if doc and not name.startswith("_")}
+
+
+def _signature(thing: Any) -> inspect.Signature:
+    if thing in (fairgauss.Status, fairgauss.FairGaussWarning):  # Python gives these no signature of their own
+        return inspect.Signature()
+    return inspect.signature(thing)
+
+
+def _literal(default: Any) -> str:
+    return f'"{default}"' if isinstance(default, str) else repr(default).replace("<factory>", "...")
+
+
+def _call(name: str, signature: inspect.Signature) -> str:
+    """The signature without `self` or annotations: on one line if it is short, or else an argument a line."""
+    arguments: list[str] = []
+    for each in signature.parameters.values():
+        if each.kind is each.KEYWORD_ONLY and not any(argument.startswith("*") for argument in arguments):
+            arguments.append("*")
+        if each.name != "self":
+            bare = each.replace(annotation=each.empty, default=each.empty)
+            arguments.append(str(bare) if each.default is each.empty else f"{bare}={_literal(each.default)}")
+    text = f"{name}({', '.join(arguments)})"
+    if len(text) > 60:
+        text = "".join([f"{name}(\n", *(f"    {argument},\n" for argument in arguments), ")"])
+    return f"```python\n{text}\n```"
+
+
+def _definitions(entries: dict[str, str]) -> str:
+    return "\n\n".join(f"{term}\n:   {' '.join(text.split())}" for term, text in entries.items())
+
+
+def _term(name: str, signature: inspect.Signature) -> str:
+    parameter = signature.parameters.get(name)
+    if parameter is None or parameter.default is parameter.empty:
+        return f"`{name}`{{.name}}"
+    return f"`{name}`{{.name}} [(default `{_literal(parameter.default)}`)]{{.default}}"
+
+
+def _entry(name: str, thing: Any, heading: str) -> Iterator[str]:
+    """The paragraphs for one function, class or method. `heading` formats the title of each part."""
+    doc = docstring_parser.parse(inspect.getdoc(thing) or "", docstring_parser.Style.GOOGLE)
+    signature = _signature(thing)
+    parameters = {_term(p.arg_name, signature): p.description or "" for p in doc.params if p.args[0] == "param"}
+    attributes = {p.arg_name: p.description or "" for p in doc.params if p.args[0] == "attribute"}
+    attributes = _properties(thing) | attributes
+    parts = {
+        "Parameters": _definitions(parameters),
+        "Attributes": _definitions({f"`{key}`{{.name}}": text for key, text in attributes.items()}),
+        "Result": doc.returns and doc.returns.description,
+        "Example": "\n".join(f"```python\n{example.description}\n```" for example in doc.examples),
+    }
+    yield doc.description or ""
+    yield _call(name, signature)
+    for title, text in parts.items():
+        if text:
+            yield f"{heading.format(title)}\n\n{text}"
+
+
+def notebook_of(thing: Any) -> str:
+    """The notebook that defines `thing`, such as "metrics/01_gaps"."""
+    [notebook] = re.findall(r"File to edit: .*?nbs/(.*)\.ipynb", Path(inspect.getfile(thing)).read_text("utf-8"))
+    return notebook
+
+
+def page(name: str) -> str:
+    thing = getattr(fairgauss, name)
+    paragraphs = [f"---\ntitle: {name}\n---", *_entry(f"fg.{name}", thing, "## {}")]
+    if own := methods(thing):
+        paragraphs += ["## Methods", "Their examples go on from the one above."]
+    packages = {base.__module__.partition(".")[0] for base in getattr(thing, "__mro__", ())}
+    paragraphs += [
+        f"It is {kind}, and has the usual methods of one." for key, kind in FAMILIES.items() if key in packages
+    ]
+    for method, function in own:
+        paragraphs += [f"### {method}", *_entry(method, function, "**{}**")]
+    return "\n\n".join(paragraphs) + "\n"

@@ -13,17 +13,7 @@ import pandas as pd
 import pytest
 
 import fairgauss as fg
-
-KERAS_HOOKS = {"build", "call", "compute_loss", "compute_metrics", "compute_output_shape", "from_config", "get_config"}
-
-
-def methods(kind):
-    """The name and function of each public method that fairgauss defines for `kind`."""
-    if not inspect.isclass(kind):
-        return []
-    members = inspect.getmembers(kind, inspect.isfunction)
-    public = [(name, f) for name, f in members if not name.startswith("_") and name not in KERAS_HOOKS]
-    return [(name, f) for name, f in public if f.__module__.startswith("fairgauss")]
+from book.reference import methods
 
 
 def assert_documents(thing):

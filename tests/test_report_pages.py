@@ -4,14 +4,12 @@ import datetime
 import html
 import io
 import re
-import shutil
 import unicodedata
 
 import numpy as np
 import pandas as pd
 import pypdf
 import pytest
-from playwright.sync_api import sync_playwright
 from scipy.special import expit
 
 import fairgauss as fg
@@ -69,15 +67,6 @@ def test_the_verdict_gives_what_got_worse_and_every_alternative_is_listed(fitted
 
 def test_it_says_when_no_change_was_needed():
     assert "No change was needed" in report(0.69)[1]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if path is None:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.mark.parametrize("kind", ["audit", "model"])

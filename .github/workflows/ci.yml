@@ -14,3 +14,18 @@ jobs:
         with: {python-version: "${{ matrix.python }}"}
       - uses: quarto-dev/quarto-actions/setup@v2
       - run: .ci/run
+  platforms:
+    runs-on: ${{ matrix.os }}
+    strategy:
+      fail-fast: false
+      matrix: {os: [macos-latest, windows-latest]}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: {python-version: "3.12"}
+      - if: runner.os == 'macOS'
+        run: brew install libomp
+      - run: pip install -e ".[dev]"
+      - run: fairgauss demo --out demo
+      - run: pytest
+        env: {PYTHONUTF8: "1"}

@@ -157,7 +157,7 @@ class FairAutoencoder(FairEmbedding):
             `max_leak` it is at least 0.3.
         search: How to search for the penalty's weight. By default, a `LogSearch`.
         standardise: Whether to standardise numeric columns. By default, only beside text or dates.
-        verbose: Whether to show progress. With "auto", a bar appears after two seconds.
+        verbose: Whether to show progress: `True`, `False`, or "auto" for a bar that appears after two seconds.
 
     Attributes:
         encoder_: A Keras model from encoded rows to their code.

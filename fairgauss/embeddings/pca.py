@@ -103,7 +103,7 @@ class FairPCA(FairEmbedding):
             new rows. 30% of the rows are then held out to judge it.
         search: How to search for the penalty's weight. By default, a `LogSearch`.
         standardise: Whether to standardise numeric columns. By default, only beside text or dates.
-        verbose: Whether to show progress. With "auto", a bar appears after two seconds.
+        verbose: Whether to show progress: `True`, `False`, or "auto" for a bar that appears after two seconds.
 
     Attributes:
         components_: A row for each direction, in the columns of `encode`.

@@ -52,7 +52,7 @@ def repair_embedding(
         rho: Bound on the MMD from the given map.
         bandwidth: By default `median_bandwidth(embedding)`.
         search: How to search for the penalty's weight. By default, a `LogSearch`.
-        verbose: Whether to show progress. With "auto", a bar appears after two seconds.
+        verbose: Whether to show progress: `True`, `False`, or "auto" for a bar that appears after two seconds.
 
     Returns:
         A `SearchResult`, whose `solution` is the new map. It has the given map's centre and spread.

@@ -88,13 +88,13 @@ class FairTSNE(FairEmbedding):
         bandwidth: The MMD's σ, or several. By default the median heuristic; "balanced" adds its half, quarter and
             eighth.
         jitter: For "balanced", the noise that is added, in median distances to a near neighbour.
-        reseat: For "balanced" with no bound, whether to deal the map's places out to the groups at random. With
-            "auto", it does for more than two groups, or when the attribute can still be read.
+        reseat: For "balanced" with no bound, whether to deal the map's places out to the groups at random:
+            `True`, `False`, or "auto" to do so for more than two groups, or when the attribute can still be read.
         search: How to search for the penalty's weight. By default, a `LogSearch`.
         max_iter: The steps that draw the map. Each weight of the search takes a third as many.
         gradient: "exact", "grid", or "auto", which is exact up to 1,500 rows.
         standardise: Whether to standardise numeric columns. By default, only beside text or dates.
-        verbose: Whether to show progress. With "auto", a bar appears after two seconds.
+        verbose: Whether to show progress: `True`, `False`, or "auto" for a bar that appears after two seconds.
 
     Attributes:
         embedding_: The map, with a row for each row of `X`.

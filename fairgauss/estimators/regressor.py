@@ -42,7 +42,7 @@ class FairRegressor(RegressorMixin, FairModel):
         learning_rate: Adam's first learning rate, which decays to 0.
         validation_fraction: Share of the rows that chooses among networks. An adjusted model needs none.
         certificate_fraction: Share of the rows kept for the certificate.
-        verbose: Whether to show progress. With "auto", a bar appears after two seconds.
+        verbose: Whether to show progress: `True`, `False`, or "auto" for a bar that appears after two seconds.
 
     Attributes:
         certificate_: The `Certificate`, or `None` after a fit with no `sensitive_features`.

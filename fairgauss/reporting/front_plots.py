@@ -109,7 +109,9 @@ def plot_penalties(table: pd.DataFrame, x: str, y: str, ax: Axes | None = None) 
     """
     ax = ax or panels()[1][0]
     for i, (penalty, runs) in enumerate(table.groupby("penalty", sort=False)):
-        ax.plot(runs.groupby(x)[y].mean(), **_style(penalty, i, markersize=0 if x == "epoch" else 4.5))
+        means = runs.groupby(x)[y].mean()
+        every = max(len(means) // 6, 1) if x == "epoch" else 1
+        ax.plot(means, **_style(penalty, i, markevery=(i % every, every)))
     if x == "mu":
         ax.set_xscale("symlog", linthresh=0.1, linscale=0.5)
     ax.set(xlabel=NAMES.get(x, x), ylabel=NAMES.get(y, y))

@@ -140,8 +140,9 @@ def audit_predictions(
         sensitive_features: The attribute: a value for each row, or a table of several columns.
         y_true: The true outcome of each row, for error rates and calibration.
         bound: The largest gap allowed, or the least ratio. Without one there is no verdict.
-        constraint: What the bound is on, as for `certify`. By default "demographic_parity", which is a gap; the
-            four-fifths rule is "demographic_parity_ratio".
+        constraint: What the bound is on. A `Constraint`, or "demographic_parity" (the default),
+            "demographic_parity_ratio" (the four-fifths rule), "equalized_odds", "equal_opportunity",
+            "equal_opportunity_ratio", "score_parity" or "distance_correlation".
         confidence: The level of the intervals and of the verdict.
         threshold: The score from which a decision is positive. By default 0.5, for probabilities.
         selection_rate: Select this share of the rows, those with the highest scores, in place of a threshold.

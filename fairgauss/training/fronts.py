@@ -78,9 +78,9 @@ def compare_penalties(
         sweep: What `sweep` returned.
         first: One penalty's name.
         second: The other's.
-        gap: A column of the results, such as "ks_gap".
+        gap: "ks_gap", "parity_gap", "equalized_odds_gap", "abs_pearson" or "distance_correlation".
         level: The gap at which to compare.
-        score: Such as "auc" or "r2".
+        score: "auc", "accuracy" or "log_loss" for classes; "r2" or "rmse" for amounts.
         confidence: How often the interval should cover the truth.
         n_resamples: How many times to redraw the rows.
         seed: Seed of the random draws.

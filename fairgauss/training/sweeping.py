@@ -187,7 +187,8 @@ def sweep(
         y: The targets.
         q: The sensitive attribute: a list, array or Series with a value for each row, or a table of several columns.
         loss: The task's loss, as for `Model.compile`.
-        penalties: Names, penalties, or functions `(z, q) -> penalty`. A dict gives them labels.
+        penalties: Each is a `DependenceLoss`, a function `(z, q) -> penalty`, or "g_tc", "g_xcov", "g_mi", "g_hsic",
+            "cka", "hsic" or "mmd". A dict gives them labels.
         weights: The weights to try for each penalty.
         seeds: How many seeds, or which.
         calibrate: Whether `weights` are calibrated; `raw_mu` then says what each came to.
@@ -199,7 +200,7 @@ def sweep(
         warmup_epochs: Epochs without the penalty. By default a fifth of them, from 1 to 5.
         sample_weight: How many times each row counts. By default, once.
         shuffle: Whether to shuffle the rows in each epoch.
-        verbose: Whether to show progress. With "auto", a bar appears after two seconds.
+        verbose: Whether to show progress: `True`, `False`, or "auto" for a bar that appears after two seconds.
 
     Returns:
         A `Sweep`. Its `results` has a row of metrics for each run, `history` the losses in each epoch, and
