@@ -20,9 +20,7 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     "spreads": {"trees": partial(spreads, "trees"), "network": partial(spreads, None)},
     "trees": {str(rows): partial(scale, "trees", rows) for rows in (100_000, 1_000_000)},
     "tsne": {
-        f"{name} {n}": partial(tsne, name, n)
-        for n in (10_000, 48_842)
-        for name in ("balanced", "plain", "openTSNE", "scikit-learn")
+        f"{name} {n}": partial(tsne, name, n) for n in (10_000, 48_842) for name in ("balanced", "plain", "openTSNE")
     },
     "neighbours": {
         f"{cloud} {columns} {rows}": partial(neighbours, cloud, columns, rows)
