@@ -1,4 +1,4 @@
-"""fairgauss beside fairlearn, OxonFair, openTSNE, scikit-learn and MbF-PCA."""
+"""fairgauss beside fairlearn, OxonFair, openTSNE and MbF-PCA."""
 
 import importlib
 from collections.abc import Callable
@@ -69,10 +69,6 @@ def tsne(name: str, n: int) -> Figures:
         import openTSNE
 
         fit = openTSNE.TSNE(n_jobs=CORES, random_state=0).fit
-    elif name == "scikit-learn":
-        from sklearn.manifold import TSNE
-
-        fit = TSNE(n_jobs=CORES, random_state=0).fit_transform
     else:
         model = fg.FairTSNE(name, random_state=0, verbose=False)
         fit = partial(model.fit_transform, sensitive_features=table.sex if name == "balanced" else None)

@@ -36,7 +36,8 @@ def _inline_tables(cell: dict[str, Any]) -> None:
 
 def _source_line(notebook: str, top: str) -> str:
     read = f"[Read it in the book]({top}book/{notebook}.html)"
-    download = f'<a href="{top}book/_sources/{notebook}.ipynb" download>download it</a>'
+    file = f"{top}book/_sources/{notebook}.ipynb?download"  # without a query, Quarto takes it for one of its pages
+    download = f'<a href="{file}" download>download it</a>'
     return f"::: {{.source}}\nThe source is the notebook `nbs/{notebook}.ipynb`. {read}, or {download}.\n:::\n"
 
 
