@@ -9,7 +9,8 @@ format:
     css: styles.css
     toc: true
     html-math-method: mathml
-    code-overflow: scroll
+    code-overflow: wrap
+    grid: {body-width: 950px}
     html-table-processing: none
     lightbox: true
 
@@ -17,6 +18,8 @@ bibliography: references.bib
 
 website:
   title: fairgauss
+  favicon: icon.svg
+  bread-crumbs: false
   search: true
   sidebar:
     style: docked
@@ -51,6 +54,7 @@ website:
           - 08_quadratic.ipynb
           - 09_compas.ipynb
           - 10_embeddings.ipynb
+          - 10a_new_rows.ipynb
           - 11_ablations.ipynb
           - 12_certified.ipynb
           - 12a_verdicts.ipynb

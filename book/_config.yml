@@ -2,11 +2,12 @@
 only_build_toc_files: true
 execute: {execute_notebooks: "off"}
 bibtex_bibfiles: [references.bib]
-html: {use_repository_button: false, use_issues_button: false}
+html: {favicon: icon.svg, use_repository_button: false, use_issues_button: false}
 launch_buttons: {notebook_interface: "", binderhub_url: ""}
 sphinx:
   extra_extensions: [book.hooks]
   config:
     bibtex_reference_style: author_year
+    html_context: {default_mode: light}
     mathjax_path: mathjax/tex-svg.js
     myst_heading_anchors: 3

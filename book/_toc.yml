@@ -179,6 +179,7 @@ parts:
       - file: 08_quadratic
       - file: 09_compas
       - file: 10_embeddings
+      - file: 10a_new_rows
       - file: 11_ablations
       - file: 12_certified
       - file: 12a_verdicts

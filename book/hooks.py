@@ -50,6 +50,8 @@ def _configure(app: Any, config: Any) -> None:
 
 
 def _page(app: Any, name: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    # Jupyter Book adds Thebe, which runs cells on an outside server, even when it is switched off.
+    context["script_files"][:] = [s for s in context["script_files"] if "thebe" not in f"{s.filename}{s.attributes}"]
     if 'class="mermaid"' in context.get("body", ""):
         app.add_js_file("mermaid/mermaid.min.js")
     if "body" in context:

@@ -63,8 +63,13 @@ def _call(name: str, signature: inspect.Signature) -> str:
     return f"```python\n{text}\n```"
 
 
+def _values_as_code(text: str) -> str:
+    """Set each "value" as code, or else Quarto would curl its quotes."""
+    return re.sub(r'`[^`]*`|("[\w.-]+")', lambda match: f"`{match[1]}`" if match[1] else match[0], text)
+
+
 def _definitions(entries: dict[str, str]) -> str:
-    return "\n\n".join(f"{term}\n:   {' '.join(text.split())}" for term, text in entries.items())
+    return "\n\n".join(f"{term}\n:   {_values_as_code(' '.join(text.split()))}" for term, text in entries.items())
 
 
 def _term(name: str, signature: inspect.Signature) -> str:
@@ -104,10 +109,10 @@ def page(name: str) -> str:
     thing = getattr(fairgauss, name)
     paragraphs = [f"---\ntitle: {name}\n---", *_entry(f"fg.{name}", thing, "## {}")]
     if own := methods(thing):
-        paragraphs += ["## Methods", "Their examples go on from the one above."]
+        paragraphs += ["## Methods", "The examples below go on from the one above."]
     packages = {base.__module__.partition(".")[0] for base in getattr(thing, "__mro__", ())}
     paragraphs += [
-        f"It is {kind}, and has the usual methods of one." for key, kind in FAMILIES.items() if key in packages
+        f"`{name}` is {kind}, and has the usual methods of one." for key, kind in FAMILIES.items() if key in packages
     ]
     for method, function in own:
         paragraphs += [f"### {method}", *_entry(method, function, "**{}**")]
