@@ -4,6 +4,8 @@ Each case draws one sample and returns whether it was met. Unless it measures po
 the bound, so every "met" is wrong.
 """
 
+import math
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -17,11 +19,14 @@ from scipy.stats import norm
 
 import fairgauss as fg
 from experiments.learners import Leaning
+from fairgauss.data.attributes import check_attribute
 from fairgauss.data.checks import Array
+from fairgauss.embeddings.leak_search import HELD_OUT_SHARE, held_out_judges, search_leak
 
 Rng = np.random.Generator
 RATIO = "demographic_parity_ratio"
 OUTSIDE = 1.001  # The truth over a ceiling, or a floor over the truth
+COST = {"fit": 4, "leak": 20}  # The slow kinds of case get this many times fewer trials
 
 
 def _met(*arrays: Any, **rule: Any) -> bool:
@@ -117,6 +122,18 @@ def whole_fit(rng: Rng, leans: Array, bound: float, **rule: Any) -> bool:
     return bool(low / high < bound if certificate.is_floor else high - low > bound)
 
 
+def leak_search(rng: Rng, leaks: list[float], bound: float, n: int = 3000) -> bool:
+    """Each rung is its own Gaussian noise, shifted for one group so that the best possible AUC is that rung's leak."""
+    q = rng.integers(0, 2, n)
+    shifts = np.sqrt(2) * norm.ppf(leaks)
+    ladder = ((float(rung), rng.normal(shift * q)[:, None]) for rung, shift in enumerate(shifts))
+    held = np.arange(int(HELD_OUT_SHARE * n))
+    judges = held_out_judges(check_attribute(q), held, int(rng.integers(2**30)), len(leaks))
+    with warnings.catch_warnings(action="ignore"):
+        search, _ = search_leak(ladder, np.asarray, judges, bound)
+    return search.status == "met"
+
+
 WRONG: dict[str, Callable[[Rng], bool]] = {
     "Gap": partial(rates, true=[0.3, 0.35], size=1000, bound=0.05 / OUTSIDE),
     "Gap, rare decisions": partial(rates, true=[0.01, 0.04], size=300, bound=0.03 / OUTSIDE),
@@ -144,6 +161,10 @@ FITS: dict[str, Callable[[Rng], bool]] = {
         whole_fit, leans=_leans_for_ratios(0.3, 0.55, 0.58, 0.595, 0.8), bound=0.6, constraint=RATIO, selection_rate=0.3
     ),
 }
+LEAKS: dict[str, Callable[[Rng], bool]] = {
+    "Three candidates just outside": partial(leak_search, leaks=[0.6 * OUTSIDE] * 3, bound=0.6),
+    "One candidate that hides the group": partial(leak_search, leaks=[0.5], bound=0.6),
+}
 MISUSED: dict[str, Callable[[Rng], bool]] = {
     "Top 30%, passed as a threshold": partial(top_share, estimated=False),
     "Clusters, not declared": partial(clusters, declared=False),
@@ -157,8 +178,8 @@ POWER: dict[str, Callable[[Rng], bool]] = {
 
 def run(config: DictConfig) -> dict[str, pd.DataFrame]:
     rows = []
-    for kind, cases in {"wrong": WRONG, "fit": FITS, "misused": MISUSED, "power": POWER}.items():
-        trials = config.profile.trials // 4 if kind == "fit" else config.profile.trials
+    for kind, cases in {"wrong": WRONG, "fit": FITS, "leak": LEAKS, "misused": MISUSED, "power": POWER}.items():
+        trials = math.ceil(config.profile.trials / COST.get(kind, 1))
         for name, case in cases.items():
             rng = np.random.default_rng(0)
             rows.append({"kind": kind, "case": name, "trials": trials, "met": sum(case(rng) for _ in range(trials))})
