@@ -98,7 +98,7 @@ def test_saving_pickling_and_bad_files(fitted, tmp_path):
 
 def test_a_failed_save_leaves_the_old_file(fitted, tmp_path, monkeypatch):
     (path := tmp_path / "model.fairgauss").write_text("old")
-    monkeypatch.setattr(fitted, "model", lambda: None)
+    monkeypatch.setattr(fitted, "model", object())
     with pytest.raises(TypeError, match="without pickle"):
         fitted.save(path)
     assert [p.read_text() for p in tmp_path.iterdir()] == ["old"]
