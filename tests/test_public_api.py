@@ -53,7 +53,7 @@ def test_the_examples_run_as_printed(name, tmp_path, monkeypatch):
 
 def test_editors_see_the_same_names():
     tree = ast.parse(Path(fg.__file__).read_text("utf-8"))
-    [typed] = [node for node in tree.body if isinstance(node, ast.If)]
+    [typed] = [node for node in tree.body if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"]
     homes = {alias.name: node.module for node in typed.body for alias in node.names}
     del homes["metrics"]
     assert homes == {name: getattr(fg, name).__module__ for name in fg.__all__}
