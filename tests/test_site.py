@@ -17,9 +17,12 @@ if "FAIRGAUSS_SITE" not in os.environ and not SITE.exists():
     pytest.skip("The site is not built", allow_module_level=True)
 
 DESK, PHONE = {"width": 1280, "height": 900}, {"width": 390, "height": 844}
+PARTS = 8  # so that the workers can share the pages
 FAULTS = """() => {
     const all = selector => [...document.querySelectorAll(selector)];
+    const stretch = image => Math.abs(image.height - image.width * image.naturalHeight / image.naturalWidth);
     const faults = {
+        "stretches an image": all("main img").some(image => stretch(image) > 3),
         "is wider than the window": document.documentElement.scrollWidth > innerWidth,
         "has an image that cannot be seen or enlarged": all("main img").some(i => !i.naturalWidth || !i.closest("a")),
         "has a cramped table": all("main td").some(cell => parseFloat(getComputedStyle(cell).paddingLeft) < 4),
@@ -48,13 +51,13 @@ def tab(browser):
         yield tab
 
 
-@pytest.mark.parametrize("half", [0, 1])
-def test_every_page_loads_cleanly_at_both_widths(half, tab, address):
+@pytest.mark.parametrize("part", range(PARTS))
+def test_every_page_loads_cleanly_at_both_widths(part, tab, address):
     found = []
     tab.on("console", lambda message: message.type == "error" and found.append((tab.url, message.text)))
     tab.on("pageerror", lambda error: found.append((tab.url, error.message)))
     tab.on("request", lambda request: request.url.startswith((address, "data:")) or found.append(request.url))
-    chosen = pages(SITE)[half::2]
+    chosen = pages(SITE)[part::PARTS]
     for path, widths in zip(chosen, [(DESK, PHONE), (PHONE, DESK)] * len(chosen), strict=False):
         tab.goto(f"{address}/{path.relative_to(SITE).as_posix()}")
         for width in widths:
