@@ -24,7 +24,11 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     },
     "neighbours": {
         f"{cloud} {columns} {rows}": partial(neighbours, cloud, columns, rows)
-        for cloud, sizes in {"clusters": (50_000, 500_000), "noise": (20_000, 100_000)}.items()
+        for cloud, sizes in {
+            "clusters": (50_000, 500_000),
+            "more-clusters": (50_000, 500_000),
+            "noise": (20_000, 100_000),
+        }.items()
         for columns in (50, 384)
         for rows in sizes
     },

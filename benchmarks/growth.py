@@ -42,13 +42,13 @@ def scale(name: str, n: int) -> Figures:
 
 
 def neighbours(cloud: str, columns: int, n: int) -> Figures:
-    """The 90 nearest neighbours of every row, and their recall on 300 rows. Clusters are 200 round Gaussian clouds."""
+    """The 90 nearest neighbours of every row, and their recall on 300 rows. Clusters are round Gaussian clouds."""
     from fairgauss.embeddings.neighbours import nearest
 
     rng = np.random.default_rng(0)
     X = rng.standard_normal((n, columns), np.float32)
-    if cloud == "clusters":
-        X += 2 * rng.standard_normal((200, columns), np.float32)[rng.integers(0, 200, n)]
+    if clusters := {"noise": 0, "clusters": 200, "more-clusters": n // 250}[cloud]:
+        X += 2 * rng.standard_normal((clusters, columns), np.float32)[rng.integers(0, clusters, n)]
     with timed() as figures:
         _, found = nearest(X, X, 90)
     true = euclidean_distances(X[:300], X).argpartition(90, axis=1)[:, :90]
