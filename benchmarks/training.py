@@ -62,7 +62,9 @@ def wrapper(fair: bool) -> Figures:
     import keras  # after fairgauss has chosen the backend
 
     events: Counter[str] = Counter()
-    jax.monitoring.register_event_duration_secs_listener(lambda name, seconds, **_: events.update({name: seconds}))
+    jax.monitoring.register_event_duration_secs_listener(
+        lambda event, duration_secs, **_: events.update({event: duration_secs})
+    )
     ends: list[float] = []
     clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
     with timed() as figures:

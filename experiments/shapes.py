@@ -52,8 +52,8 @@ def _network(outputs: int) -> Any:
 
 
 def _penalties(width: int, q: Array) -> dict[str, Any]:
-    no_flows = {"flow_z": Probe((None,) * width), "flow_q": fg.fit_attribute_probe(q, gaussianize=False)}
-    return {"flow": fg.GaussianizedTotalCorrelationLoss(), "no flow": fg.GaussianizedTotalCorrelationLoss(**no_flows)}
+    no_flow = fg.GaussianizedTotalCorrelationLoss(Probe((None,) * width), fg.fit_attribute_probe(q, gaussianize=False))
+    return {"flow": fg.GaussianizedTotalCorrelationLoss(), "no flow": no_flow}
 
 
 def _gap(z: Array, q: Array) -> float:

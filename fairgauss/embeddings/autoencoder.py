@@ -53,8 +53,9 @@ def _affine(matrix: Array, offset: Array) -> keras.layers.Dense:
 # %% ../../nbs/embeddings/09_autoencoder.ipynb #12d901d9
 def _objective(num_groups: int) -> Callable[..., tuple[Tensor, None]]:
     def objective(outputs: list[Tensor], batch: dict[str, Any], mask: Tensor, settings: Any) -> tuple[Tensor, None]:
+        code, rebuilt = outputs
         with jax.default_matmul_precision("highest"):  # a GPU would otherwise keep three digits of each factor
-            return loss(*outputs, batch, mask, settings), None
+            return loss(code, rebuilt, batch, mask, settings), None
 
     def loss(code: Tensor, rebuilt: Tensor, batch: dict[str, Any], mask: Tensor, settings: Any) -> Tensor:
         error = ((rebuilt - batch["x"]) ** 2).mean()

@@ -69,7 +69,8 @@ def finished(model: keras.Model, optimiser: keras.optimizers.Optimizer, state: S
     values = zip([*variables, *optimiser.variables], state.trainable + state.optimiser, strict=True)
     with keras.StatelessScope(list(values)) as scope:
         optimiser.finalize_variable_values(variables)
-    return state._replace(trainable=[np.asarray(scope.get_current_value(variable)) for variable in variables])
+    trainable: list[Any] = [np.asarray(scope.get_current_value(variable)) for variable in variables]
+    return state._replace(trainable=trainable)
 
 # %% ../../nbs/training/07_compiled_steps.ipynb #4ead4e85
 def training_steps(

@@ -68,7 +68,7 @@ class _Packer(NamedTuple):
         check_labels(self.criterion, rows.y, self.width)
         return encode_attribute(rows.q, self.coding, allow_unseen=not self.training).values
 
-    def __call__(self, rows: Rows) -> tuple[Any, Any, Any]:
+    def packed(self, rows: Rows) -> tuple[Any, Any, Any]:
         return pack(rows, self.encoded(rows))
 
 
@@ -97,7 +97,7 @@ def _prepare(model: PenalisedModel, data: tuple[Any, ...], training: bool, steps
     q = packer.encoded(rows)
     if stream is None:
         return pack(rows, q), rows, q
-    stream = convert_stream(stream, packer, steps, training)
+    stream = convert_stream(stream, packer.packed, steps, training)
     return (stream, None, None), rows, q
 
 # %% ../../nbs/training/06_wrapper.ipynb #87c55e0c
