@@ -52,7 +52,8 @@ def _network(outputs: int) -> Any:
 
 
 def _penalties(width: int, q: Array) -> dict[str, Any]:
-    no_flow = fg.GaussianizedTotalCorrelationLoss(Probe((None,) * width), fg.fit_attribute_probe(q, gaussianize=False))
+    flow_z, flow_q = Probe((None,) * width), fg.fit_attribute_probe(q, gaussianize=False)
+    no_flow = fg.GaussianizedTotalCorrelationLoss(flow_z=flow_z, flow_q=flow_q)
     return {"flow": fg.GaussianizedTotalCorrelationLoss(), "no flow": no_flow}
 
 
