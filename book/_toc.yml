@@ -22,11 +22,14 @@ parts:
       - {file: evidence/README, sections: [glob: "evidence/[0-9]*"]}
       - {file: flows/README, sections: [glob: "flows/[0-9]*"]}
       - {file: penalties/README, sections: [glob: "penalties/[0-9]*"]}
-      - {file: training/README, sections: [glob: "training/[0-9]*"]}
+      - {file: loops/README, sections: [glob: "loops/[0-9]*"]}
       - {file: postprocessing/README, sections: [glob: "postprocessing/[0-9]*"]}
-      - {file: retraining/README, sections: [glob: "retraining/[0-9]*"]}
       - {file: embeddings/README, sections: [glob: "embeddings/[0-9]*"]}
       - {file: estimators/README, sections: [glob: "estimators/[0-9]*"]}
+      - {file: adjusting/README, sections: [glob: "adjusting/[0-9]*"]}
+      - {file: retraining/README, sections: [glob: "retraining/[0-9]*"]}
+      - {file: network/README, sections: [glob: "network/[0-9]*"]}
       - {file: steering/README, sections: [glob: "steering/[0-9]*"]}
+      - {file: training/README, sections: [glob: "training/[0-9]*"]}
       - {file: reporting/README, sections: [glob: "reporting/[0-9]*"]}
       - {file: cli/README, sections: [glob: "cli/[0-9]*"]}

@@ -8,8 +8,8 @@ from omegaconf import DictConfig
 
 import fairgauss as fg
 from experiments import fronts, tasks
+from fairgauss.loops.compiled_steps import seeded
 from fairgauss.metrics.scorecards import scorecard
-from fairgauss.training.compiled_steps import seeded
 
 
 def probes(config: DictConfig) -> Iterator[pd.DataFrame]:

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import fairgauss as fg
 from experiments.tasks import Rows, Task, cut_down, network, training
-from fairgauss.estimators.parts import stratified_split
+from fairgauss.data.splits import stratified_split
 
 BOUND = 0.05
 WEIGHTS = [0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 7, 10, 20]

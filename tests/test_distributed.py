@@ -14,7 +14,7 @@ RESULTS = """
 results = {"penalty": history.history["fairness_penalty"], "kernel": model.get_weights()[0]}
 """
 SWEEP = """
-from fairgauss.training.runner import Runner
+from fairgauss.loops.runner import Runner
 used, run = set(), Runner._run
 Runner._run = lambda self, job, device, tick: used.add(device) or run(self, job, device, tick)
 try:

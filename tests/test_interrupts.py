@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import fairgauss as fg
-from fairgauss.training.runner import Runner
+from fairgauss.loops.runner import Runner
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 X, y, q, _ = fg.make_linear(256)

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 import fairgauss as fg
 from fairgauss.embeddings import autoencoder, grid, mmd_bound
-from fairgauss.training.feeding import prepare, read_data
+from fairgauss.loops.feeding import prepare, read_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
 X, y, q, _ = fg.make_linear(640)

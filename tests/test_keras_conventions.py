@@ -9,7 +9,7 @@ import pytest
 from keras import layers, optimizers
 
 import fairgauss as fg
-from fairgauss.training.copies import fresh_network
+from fairgauss.loops.copies import fresh_network
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 rng = np.random.default_rng(0)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import fairgauss
-from fairgauss.training.keras_internals import finalize_layers, is_step_state, is_validation_in_fit, takes_logits
+from fairgauss.loops.keras_internals import finalize_layers, is_step_state, is_validation_in_fit, takes_logits
 
 
 def test_fit_sets_its_state_in_every_step_and_marks_its_validation():

@@ -25,10 +25,10 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import fairgauss as fg
 from fairgauss.cli import main
+from fairgauss.estimators.retraining.rate_penalty import RatePenalty, Rates
+from fairgauss.estimators.retraining.reweighting import relabelled
+from fairgauss.estimators.retraining.score_penalty import Cells, ScorePenalty
 from fairgauss.postprocessing.rate_rules import Pairs
-from fairgauss.retraining.rate_penalty import RatePenalty, Rates
-from fairgauss.retraining.reweighting import relabelled
-from fairgauss.retraining.score_penalty import Cells, ScorePenalty
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
 AIMED = {"method": "retrain", "confidence": None, "random_state": 0, "verbose": False}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fairgauss as fg
-from fairgauss.training.copies import fresh_network
+from fairgauss.loops.copies import fresh_network
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 X, y, q, _ = fg.make_linear(500)

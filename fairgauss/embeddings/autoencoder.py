@@ -27,12 +27,12 @@ from .leak_search import HELD_OUT_SHARE, LeakTest, held_out_leak_test
 from .leaks import can_be_attacked, measure_leak
 from .mmd_bound import check_varies, measured_rows
 from .sampling import hold_out
+from ..loops.batches import in_blocks, run_network
+from ..loops.compiled_steps import State, assign, initial_state, seeded, training_steps
+from ..loops.copies import float32_layers
 from ..penalties.kernels import gaussian_kernel, hsic
 from ..penalties.moments import divide, whitened
 from ..search.bisection import LogSearch
-from ..training.batches import in_blocks, run_network
-from ..training.compiled_steps import State, assign, initial_state, seeded, training_steps
-from ..training.copies import float32_layers
 
 # %% ../../nbs/embeddings/21_autoencoder.ipynb #32fc1eca
 def _dense(width: int, hidden: tuple[int, ...], out: int) -> keras.Sequential:

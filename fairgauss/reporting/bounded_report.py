@@ -15,6 +15,9 @@ import pandas as pd
 from ..estimators.certifying_fit import answered
 from ..estimators.reading import on_scores
 from ..evidence.certifying import certify_question
+from ..loops.batches import Rows, check_batch
+from ..loops.feeding import predictor
+from ..loops.penalised import build_for
 from .audit_result import certificate_verdict, report_page
 from .front_plots import figure_name
 from .page import Block, Table
@@ -23,9 +26,6 @@ from .record import call_text, run_record
 from ..steering.held_out import Given, read_together
 from ..steering.outputs import class_positions, read_targets
 from ..steering.row_hashes import digest
-from ..training.batches import Rows, check_batch
-from ..training.feeding import predictor
-from ..training.penalised import build_for
 
 # %% ../../nbs/reporting/10_bounded_report.ipynb #15c73e3c
 def _certified_positions(rows: Rows, names: tuple[str, ...], result: dict[str, Any]) -> Any:

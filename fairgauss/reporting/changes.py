@@ -13,8 +13,8 @@ import pandas as pd
 
 from ..data.attributes import Attribute
 from ..data.checks import Array
+from ..estimators.retraining.refitted import Refitted
 from .page import Table
-from ..retraining.refitted import Refitted
 
 # %% ../../nbs/reporting/11_changes.ipynb #d810e2a0
 def changed_decisions(before: Array, after: Array, groups: Attribute, name: str, positive: Any) -> Table:

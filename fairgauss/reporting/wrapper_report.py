@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import from_polars
+from ..data.splits import Part
 from ..data.tables import describe_table
-from ..estimators.parts import Part
-from ..estimators.review import copies_of_attribute
+from ..estimators.copies import copies_of_attribute
 from ..metrics.scorecards import METRICS
 from ..postprocessing.own_models import OwnModel, as_table
 from .audit_result import PredictionAudit, audit_verdict, report_page

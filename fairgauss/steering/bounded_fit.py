@@ -19,6 +19,12 @@ from ..evidence.certificate import Certificate, issue
 from ..evidence.certifying import idle_cutoff
 from ..evidence.findings import doubted
 from ..evidence.testing import judge_claim
+from ..loops.batches import Rows, symbolic
+from ..loops.feeding import fit_penalised, predictor, read_data
+from ..loops.keras_internals import takes_logits
+from ..loops.penalised import PenalisedModel, build_for, learn_attribute
+from ..loops.streams import batch_rows, is_stream
+from ..loops.warmup import delayed, warmup_length
 from ..metrics.scorecards import predictive_card
 from .controller import Best, Steering
 from .held_out import Given, HeldOut, check_apart, hold_out, read_given
@@ -26,12 +32,6 @@ from .outputs import Reading, read_output, read_targets
 from .record import Record, fingerprint, is_as_initialised
 from .requirement import Requirement
 from .row_hashes import digest
-from ..training.batches import Rows, symbolic
-from ..training.feeding import fit_penalised, predictor, read_data
-from ..training.keras_internals import takes_logits
-from ..training.penalised import PenalisedModel, build_for, learn_attribute
-from ..training.streams import batch_rows, is_stream
-from ..training.warmup import delayed, warmup_length
 
 # %% ../../nbs/steering/06_bounded_fit.ipynb #d20a2f7a
 def _certificate(held: HeldOut, raw: Array, reading: Reading, best: Best, test: int, doubts: list[str]) -> Certificate:

@@ -14,16 +14,16 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import Array, as_clusters, as_weights, check_rows
-from ..estimators.parts import Part, check_part, split_rows
+from ..data.splits import Part, check_part, split_rows
 from ..evidence.certifying import read_sensitive
 from ..evidence.repeats import with_repeats
 from ..evidence.rules import make_claims
+from ..loops.batches import Output, Rows, check_batch
+from ..loops.streams import is_stream
 from ..metrics.question import Question, read_rows
 from .outputs import Reading, class_positions
 from .requirement import Requirement
 from .row_hashes import row_hashes, share_rows
-from ..training.batches import Output, Rows, check_batch
-from ..training.streams import is_stream
 
 # %% ../../nbs/steering/03_held_out.ipynb #ea2fcb43
 class Given(NamedTuple):

@@ -16,8 +16,8 @@ import numpy as np
 
 from ..data.checks import Array
 from ..loading import load_object
+from ..loops.keras_internals import all_layers
 from ..storage.saving import write_archive
-from ..training.keras_internals import all_layers
 
 # %% ../../nbs/steering/04_record.ipynb #3c67eebd
 def fingerprint(model: keras.Model) -> str:

@@ -12,8 +12,8 @@ from typing import Any
 from ..data.checks import check_confidence
 from ..evidence.constraints import BuiltIn, ErrorRateParity, RecallFloor
 from ..evidence.rules import Rule, check_fittable
+from ..loops.penalised import Term
 from ..metrics.cutoffs import DecisionPolicy
-from ..training.penalised import Term
 
 # %% ../../nbs/steering/00_requirement.ipynb #44e6c4a6
 @dataclass(frozen=True)

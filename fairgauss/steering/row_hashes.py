@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import Array
-from ..training.batches import Rows
+from ..loops.batches import Rows
 
 # %% ../../nbs/steering/02_row_hashes.ipynb #4c4e600f
 def row_hashes(arrays: Any) -> Array:

@@ -81,8 +81,8 @@ SAVED_TYPES = {  # Tag: where the class is, and its fields
     "tie_breaker": ("postprocessing.ties.TieBreaker", "trees edges ranks"),
     "payoff": ("estimators.objectives.Payoff", "gain loss stake"),
     "scorer": ("postprocessing.scorer.Scorer", "model scale proxy more_proxies blind_to own_cutoff ties stake"),
-    "booster_columns": ("retraining.columns.BoosterColumns", "kinds levels"),
-    "refitted": ("retraining.refitted.Refitted", "own order gives_margins"),
+    "booster_columns": ("estimators.retraining.columns.BoosterColumns", "kinds levels"),
+    "refitted": ("estimators.retraining.refitted.Refitted", "own order gives_margins"),
     "constant": ("estimators.learners._Constant", "output"),
     "flow_diagnostics": (
         "flows.diagnostics.FlowDiagnostics",
