@@ -26,7 +26,14 @@ from .batches import Output, find_output, output_columns, symbolic, unpack
 from .keras_internals import is_step_state
 from .warmup import LiveProbe
 from ..penalties.attribute_probes import AttributeProbe, fit_attribute_probe
-from ..penalties.dependence import CRITERIA, DependenceLoss, as_penalty, probe_configs, probes_from
+from fairgauss.penalties.dependence import (
+    CRITERIA,
+    DependenceLoss,
+    as_penalty,
+    check_several_terms,
+    probe_configs,
+    probes_from,
+)
 
 # %% ../../nbs/loops/05_penalised.ipynb #12e2c6b0
 @dataclass(frozen=True)
@@ -125,8 +132,7 @@ class PenalisedModel(keras.Model):
     @fairness_loss.setter
     def fairness_loss(self, penalty: str | DependenceLoss) -> None:
         penalty = as_penalty(penalty, "fairness_loss")
-        if len(self.terms) > 1 and getattr(penalty, "joint_flow", None):
-            raise ValueError("A joint flow serves one attribute, so it cannot train to several rules.")
+        check_several_terms(penalty, len(self.terms))
         self._use(penalty)
 
     def _use(self, penalty: DependenceLoss, width: int | None = None) -> None:

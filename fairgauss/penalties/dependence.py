@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['CRITERIA', 'criterion_masks', 'check_labels', 'HasProbes', 'probe_tables', 'with_tables', 'probe_configs',
-           'probes_from', 'DependenceLoss', 'as_penalty']
+           'probes_from', 'DependenceLoss', 'as_penalty', 'check_several_terms']
 
 # %% ../../nbs/penalties/04_dependence.ipynb #c56ffaa5
 from collections.abc import Callable
@@ -377,3 +377,9 @@ def as_penalty(penalty: str | DependenceLoss, name: str) -> DependenceLoss:
     if not isinstance(penalty, str):
         raise TypeError(f"{name} must be a penalty's name or a DependenceLoss, not {penalty!r}.")
     return PENALTIES[check_choice(penalty, name, PENALTIES)].load()()
+
+
+def check_several_terms(penalty: DependenceLoss, count: int) -> None:
+    "Refuse a penalty that cannot serve `count` terms, each with its own attribute."
+    if count > 1 and getattr(penalty, "joint_flow", None):
+        raise ValueError("A joint flow serves one attribute, so it cannot train to several rules.")

@@ -22,7 +22,7 @@ from ..data.checks import Array, check_choice, check_count, check_number, warn
 from ..loops.batches import Rows, check_batch, check_groups
 from ..loops.compiled_steps import State, assign, epoch_batches, finished, initial_state
 from ..loops.copies import fresh_network
-from ..loops.driver import Branch, Driver
+from ..loops.driver import Branch, Driver, TermOnRows
 from ..loops.keras_internals import check_plain_steps, takes_logits
 from ..loops.runner import Job, Runner
 from ..loops.streams import SAMPLE_ROWS, batch_rows
@@ -99,19 +99,21 @@ def _named(penalties: Any) -> dict[str, Any]:
     return {name: as_penalty(p, "penalties") if isinstance(p, str) else p for name, p in penalties.items()}
 
 
-def _branch(driver: Driver, rows: Rows, start: State, name: str, penalty: Any, calibrate: bool) -> Branch:
-    "Where one penalty's runs start. It must read the attribute as every other penalty does."
+def _penalty_for(
+    driver: Driver, rows: Rows, attribute: Attribute, start: State, name: str, penalty: Any
+) -> DependenceLoss:
+    "The penalty for runs from `start`. It must read the attribute as every other penalty does."
     if not isinstance(penalty, DependenceLoss):
         q = pd.DataFrame(rows.take(driver.sample).q).reset_index(drop=True)
         penalty = as_penalty(penalty(driver.predictions(start), q), name)
     coding = penalty.coding_for(driver.runner.width)
     if coding:
         values = encode_attribute(rows.q, coding).values.astype(np.float32)
-        if not np.array_equal(values, driver.runner.data["q"], equal_nan=True):
+        if not np.array_equal(values, attribute.values.astype(np.float32), equal_nan=True):
             raise ValueError(
                 f"The probe of {penalty.name} numbers the levels of q in another way. Fit it on the same q."
             )
-    return driver.branch(start, penalty, calibrate)
+    return penalty
 
 # %% ../../nbs/training/01_sweep.ipynb #7747cd98
 def _copy_of(optimizer: Any, network: keras.Model) -> keras.optimizers.Optimizer:
@@ -128,20 +130,19 @@ def _driver(model: Any, rows: Rows, loss: Any, criterion: str, optimizer: Any, b
     check_choice(criterion, "criterion", CRITERIA)
     check_count(batch_size, "batch_size")
     check_groups(rows)
-    attribute = check_attribute(rows.q)
-    data = {"x": rows.x, "y": rows.y, "q": attribute.values.astype(np.float32)}
+    data = {"x": rows.x, "y": rows.y}
     if rows.sample_weight is not None:
         data["w"] = rows.row_weights
     if np.ndim(rows.sample_weight) > 1:
         data["step_w"] = rows.sample_weight
     network = fresh_network(model, rows.x, 0)
     check_plain_steps(network)
-    runner = Runner(network, _copy_of(optimizer, network), loss, criterion, data)
+    runner = Runner(network, _copy_of(optimizer, network), loss, data)
     if len(runner.output_shape) > 1 and _classifies(loss):
         raise ValueError("A sweep scores one class for each row, not for each time step. Use FairModelWrapper.")
     check_labels(criterion, rows.y, runner.width)
     sample = np.random.default_rng(0).permutation(rows.size)[:SAMPLE_ROWS]
-    return Driver(runner, attribute, sample, batch_size)
+    return Driver(runner, sample, batch_size)
 
 
 def _run_table(branches: dict[tuple[str, int], Branch], weights: list[float]) -> pd.DataFrame:
@@ -226,6 +227,7 @@ def sweep(
     if q is None or not (penalties and weights and seeds) or warmup >= epochs:
         raise ValueError("A sweep needs q, a penalty, a weight, a seed, and at least one epoch after the warm-up.")
     driver = _driver(model, rows, loss, criterion, optimizer, batch_size)
+    term = TermOnRows(criterion, check_attribute(rows.q))
 
     orders = {}
     warmups = []
@@ -240,7 +242,8 @@ def sweep(
         branches = {}
         for seed, (warm, _) in zip(seeds, driver.train(warmups, bar.update), strict=True):
             for name, penalty in penalties.items():
-                branches[name, seed] = _branch(driver, rows, warm, name, penalty, calibrate)
+                ready = _penalty_for(driver, rows, term.attribute, warm, name, penalty)
+                branches[name, seed] = driver.branch(warm, ready, [term], calibrate)
         jobs = [branch.job(orders[seed][warmup:], weights) for (_, seed), branch in branches.items()]
         trained, losses = zip(*driver.train(jobs, bar.update), strict=True)
 

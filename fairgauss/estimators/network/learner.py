@@ -8,7 +8,7 @@ __all__ = ['BLOCK', 'PACE', 'FAIR_L2', 'L2_STRENGTHS', 'SMALL_L2', 'NetworkLearn
 # %% ../../../nbs/network/02_learner.ipynb #cd24cf0a
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,7 @@ from .shifts import Shifted, can_shift, may_beat_penalty, shifted_candidates, wi
 from ...loops.batches import run_network
 from ...loops.compiled_steps import State, assign, epoch_batches
 from ...loops.copies import float32_layers, fresh_network
-from ...loops.driver import Branch, Driver
+from ...loops.driver import Branch, Driver, TermOnRows
 from ...loops.runner import Job, Runner
 from ...loops.streams import SAMPLE_ROWS
 from ...penalties.dependence import as_penalty, check_labels
@@ -109,13 +109,11 @@ class _Training:
         self.front = make_front(task.X, task.targets) if learner.model is None else keras.layers.Identity()
         y = task.y if task.n_classes else task.targets[:, 0]
         data = {"x": run_network(self.front, task.X), "y": y.astype(np.float32)}
-        if task.attribute is not None:
-            data["q"] = np.where(task.judged[:, None], task.attribute.values, np.nan).astype(np.float32)
         if task.weight is not None:
             data["w"] = (task.weight / task.weight.mean()).astype(np.float32)
         _, loss = _activation_and_loss(task)
-        self.runner = Runner(_head(learner.model, self.front, task), optimiser, loss, task.criterion, data)
-        self.driver = Driver(self.runner, task.attribute, np.arange(min(n, SAMPLE_ROWS)), min(size, n))
+        self.runner = Runner(_head(learner.model, self.front, task), optimiser, loss, data)
+        self.driver = Driver(self.runner, np.arange(min(n, SAMPLE_ROWS)), min(size, n))
 
     def _train(self, jobs: list[Job]) -> list[State]:
         return [state for state, _ in self.driver.train(jobs, lambda runs: self.bar.update(BLOCK))]
@@ -187,7 +185,13 @@ class NetworkLearner(Learner):
         shifts = can_shift(task, judge)
         if not (shifts and len(judge.claims) > 1):
             start = states[best]._replace(optimiser=training.runner.start.optimiser)
-            branch = training.driver.branch(start, self.penalty, calibrate=True)
+            assert task.attribute is not None
+            judged = replace(
+                task.attribute,
+                values=np.where(task.judged[:, None], task.attribute.values, np.nan),
+                group=np.where(task.judged, task.attribute.group, -1),
+            )
+            branch = training.driver.branch(start, self.penalty, [TermOnRows(task.criterion, judged)], calibrate=True)
             found = fill_in(explore(partial(train, branch), baseline, aim), blend, aim, judge.bound)
         if shifts and may_beat_penalty(task, judge, found, aim):
             seen = run_network(self.front, task.X)
