@@ -29,7 +29,7 @@ def answered(
 ) -> Question:
     "`question`, with a model's outputs `z`. `y` holds positions in `classes`, which a regressor has none of."
     z = z.astype(float)
-    question = replace(question, scores=z, y_true=y)
+    question = replace(question, scores=z, y=y)
     if not classes:
         return question
     decided = decisions(z, threshold)

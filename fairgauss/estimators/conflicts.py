@@ -34,10 +34,10 @@ def conflict_notes(selection: Selection, learner: Learner) -> list[str]:
     def affordable(candidates: Iterable[Candidate]) -> bool:
         return any(candidate.gap <= NEAR * judge.bound and candidate.merit >= half for candidate in candidates)
 
-    if len(judge.claims) == 1 or half <= selection.constant.merit or affordable(selection.candidates):
+    if len(judge.rules) == 1 or half <= selection.constant.merit or affordable(selection.candidates):
         return []
     at_fault = smallest_conflict(
-        len(judge.claims), lambda dropped: affordable(learner.offer(selection.task, judge.without(dropped)))
+        len(judge.rules), lambda dropped: affordable(learner.offer(selection.task, judge.without(dropped)))
     )
     findings = selection.chosen.findings
     named = [f"{rule + 1} ({findings[rule].constraint} by {attribute_in_words(findings[rule])})" for rule in at_fault]

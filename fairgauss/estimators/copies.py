@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import Array
-from ..data.splits import Part
+from ..data.sample import Sample
 from ..data.tables import TableCoding
 
 # %% ../../nbs/estimators/00_copies.ipynb #f02a8a10
@@ -33,7 +33,7 @@ def _gives_away(X: Array, column: Array, categorical: bool) -> Array:
     return copies
 
 
-def copies_of_attribute(rows: Part, table: TableCoding) -> list[Any]:
+def copies_of_attribute(rows: Sample, table: TableCoding) -> list[Any]:
     "The names of the features that are copies of the attribute."
     known = np.flatnonzero(rows.attribute.known)
     if not table.columns:

@@ -31,7 +31,7 @@ from fairgauss.data.checks import (
     from_polars,
 )
 from ..data.groupings import in_bands
-from ..data.splits import Part
+from ..data.sample import Sample
 from ..data.tables import TableCoding, describe_table, split_column
 from .adjusting.method import Adjusting
 from .adjusting.scoring import Source, is_adjusted, is_fitted_source
@@ -44,7 +44,7 @@ from .retraining.refitted import Refitted
 from .solving import solve
 from ..evidence.certificate import Certificate
 from ..evidence.repeats import with_repeats
-from ..evidence.rules import Rule, make_claims
+from ..evidence.rules import Rule, compile_rules
 from ..metrics.cutoffs import DecisionPolicy
 from ..metrics.question import read_rows
 from ..postprocessing.declared import fitted_columns
@@ -198,7 +198,7 @@ class FairModel(FairEstimator):
         y, labelled, policy = self._outcomes(y, rules)
         weight = None if weight is None else as_weights(weight, len(x))
         stake = None if policy.objective.stake is None else read_stakes(given, policy.objective.stake)
-        rows = Part(x, y, attribute, weight, labelled=labelled, stake=stake)
+        rows = Sample(x, y, attribute, weight, labelled=labelled, stake=stake)
         problem = Problem(rows, self.table_, policy, self._ordered_classes(), self._seed())
         if attribute is None:
             return problem, source
@@ -212,7 +212,7 @@ class FairModel(FairEstimator):
     def _with_rules(self, problem: Problem, rules: list[Rule]) -> Problem:
         question = problem.question
         confidence = 0.95 if self.confidence is None else self.confidence
-        claims = make_claims(rules, question.attribute, confidence, self.ignore_unknown, bands=bool(problem.classes))
+        claims = compile_rules(rules, question.attribute, confidence, self.ignore_unknown, bands=bool(problem.classes))
         has_bands = any(claim.attribute.coding.bands for claim in claims)
         attribute = in_bands(question.attribute) if has_bands else question.attribute
         validation, certificate = (
@@ -222,7 +222,7 @@ class FairModel(FairEstimator):
         return replace(
             problem,
             rows=replace(
-                problem.rows, attribute=attribute, weight=question.weight, cluster=question.cluster, claims=claims
+                problem.rows, attribute=attribute, weight=question.weight, cluster=question.cluster, rules=claims
             ),
             by_sequence=self.confidence is not None,
             use_attribute=self.use_attribute,

@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import Array
-from ..data.splits import Part
+from ..data.sample import Sample
 from .judge import OutputPolicy, judged_groups
 from .selection import Selection
 from ..evidence.scored_rows import ScoredRows
 from ..metrics.scorecards import predictive_card, scorecard
 
 # %% ../../nbs/estimators/05_frontier.ipynb #f652dcab
-def _in_groups(part: Part, groups: list[Array]) -> Array:
-    return np.all([np.isin(claim.attribute.group, among) for claim, among in zip(part.claims, groups, strict=True)], 0)
+def _in_groups(part: Sample, groups: list[Array]) -> Array:
+    return np.all([np.isin(claim.attribute.group, among) for claim, among in zip(part.rules, groups, strict=True)], 0)
 
 
 def _card(rows: ScoredRows, policy: OutputPolicy, judged: Array, each_rule: list[float]) -> dict[str, float]:
@@ -56,7 +56,7 @@ def frontier(selection: Selection, has_labels: bool, measured_on: str) -> pd.Dat
     ranked_by = judge.policy.objective.name if judge.by_objective or not judge.policy.n_classes else "log_loss"
     table = []
     for candidate, outcome in zip(selection.candidates, selection.outcomes, strict=True):
-        each_rule = [claim.shortfall(gap) for claim, gap in zip(judge.claims, candidate.gaps, strict=True)]
+        each_rule = [claim.shortfall(gap) for claim, gap in zip(judge.rules, candidate.gaps, strict=True)]
         card = _card(judge.rows(candidate.z), judge.policy, judged, each_rule)
         table.append(
             {
@@ -73,10 +73,10 @@ def frontier(selection: Selection, has_labels: bool, measured_on: str) -> pd.Dat
     return pd.DataFrame(table).drop(columns=unused)
 
 
-def comparison(selection: Selection, held_out: Part, has_labels: bool) -> dict[str, Any]:
+def comparison(selection: Selection, held_out: Sample, has_labels: bool) -> dict[str, Any]:
     "The certificate's fields that compare the chosen model with the unconstrained one."
     policy = selection.judge.policy
-    judged = _in_groups(held_out, [judged_groups(claim, held_out.cluster) for claim in held_out.claims])
+    judged = _in_groups(held_out, [judged_groups(claim, held_out.cluster) for claim in held_out.rules])
     cards = [
         _card(kept.rows, policy, judged, [finding.gap for finding in kept.findings])
         for kept in (selection.chosen, selection.baseline)

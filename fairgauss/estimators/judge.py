@@ -16,10 +16,10 @@ import numpy as np
 from scipy.stats import norm
 
 from ..data.checks import Array, as_matrix
-from ..data.splits import Part
+from ..data.sample import Sample
 from .objectives import Accuracy, BalancedAccuracy, Objective, Payoff
 from ..evidence.constraints import Constraint
-from ..evidence.rules import Claim
+from ..evidence.rules import CompiledRule
 from ..evidence.scored_rows import ScoredRows
 from ..evidence.testing import grouped_rows
 from ..metrics.cutoffs import cutoff_for_rate
@@ -54,7 +54,7 @@ class OutputPolicy:
         "Whether a row's stake should bear on its decision. A stated share is selected by probability alone."
         return self.objective.stake is not None and self.selection_rate is None
 
-    def with_threshold(self, train: Part) -> "OutputPolicy":
+    def with_threshold(self, train: Sample) -> "OutputPolicy":
         "The policy with its objective's own threshold, unless the user said where to cut."
         if self.threshold is not None or self.selection_rate is not None or not self.has_stated_objective:
             return self
@@ -67,7 +67,7 @@ class OutputPolicy:
             return cutoff_for_rate(z[:, 0], self.selection_rate, weight)
         return 0.5 if self.threshold is None else float(self.threshold)
 
-    def for_claim(self, claim: Claim, rows: ScoredRows) -> ScoredRows:
+    def for_claim(self, claim: CompiledRule, rows: ScoredRows) -> ScoredRows:
         "`rows` as the claim's constraint should see them."
         if not claim.rule.measure.on_decisions:
             return rows
@@ -99,7 +99,7 @@ class OutputPolicy:
         return BalancedAccuracy().value(rows) - 1 / np.count_nonzero(np.bincount(rows.y))
 
 
-def scored(part: Part, z: Any, threshold: float = 0.5) -> ScoredRows:
+def scored(part: Sample, z: Any, threshold: float = 0.5) -> ScoredRows:
     "`part` with a model's outputs."
     rows = ScoredRows(part.y, as_matrix(z, "The model's output"), part.attribute, part.weight, part.cluster, threshold)
     return replace(rows, labelled=part.labelled, stake=part.stake)
@@ -126,21 +126,21 @@ class Candidate(NamedTuple):
     rarer_decisions: float = 1.0  # The share of rows that do not get the commonest decision, if decisions are judged
 
 
-def judged_groups(claim: Claim, cluster: Array | None) -> Array:
+def judged_groups(claim: CompiledRule, cluster: Array | None) -> Array:
     "The groups in which `claim` has enough rows to judge."
     small = small_groups(claim.attribute, cluster, claim.rule.min_group_size)
     return np.unique(claim.attribute.group[judged_rows(claim.attribute, small)])
 
 
-def rows_in_groups(part: Part, groups: list[Array]) -> list[Array]:
+def rows_in_groups(part: Sample, groups: list[Array]) -> list[Array]:
     "For each claim, which rows of `part` are in its `groups`, and have an outcome if it needs one."
     return [
         np.isin(claim.attribute.group, among) & (part.known | (claim.rule.measure.criterion == "demographic_parity"))
-        for claim, among in zip(part.claims, groups, strict=True)
+        for claim, among in zip(part.rules, groups, strict=True)
     ]
 
 
-def _counted_rows(claim: Claim, sized_by: Claim, sizing_rows: ScoredRows) -> dict[str, Array]:
+def _counted_rows(claim: CompiledRule, sized_by: CompiledRule, sizing_rows: ScoredRows) -> dict[str, Array]:
     "For each of the claim's groupings, the rows whose group the certificate will judge."
     counted = {}
     for name, (rows, small) in grouped_rows(sized_by, sizing_rows).items():
@@ -154,24 +154,24 @@ class Judge:
 
     def __init__(
         self,
-        validation: Part,
+        validation: Sample,
         policy: OutputPolicy,
         n_certificate: int | None,  # `None` if the fit aims at the bound itself
-        sized_by: Part | None = None,  # The rows that say which groups are too small
+        sized_by: Sample | None = None,  # The rows that say which groups are too small
     ) -> None:
         sized_by = sized_by or validation
         self.validation = validation
         self.X = validation.X
-        self.claims = validation.claims
+        self.rules = validation.rules
         self.policy = policy
         self.n_certificate = n_certificate
-        self.bounds = np.array([claim.shortfall(claim.rule.bound) for claim in self.claims])
-        self.bound = float(self.bounds[0]) if len(self.claims) == 1 else 1.0
-        self.on_decisions = [claim.rule.measure.on_decisions for claim in self.claims]
+        self.bounds = np.array([claim.shortfall(claim.rule.bound) for claim in self.rules])
+        self.bound = float(self.bounds[0]) if len(self.rules) == 1 else 1.0
+        self.on_decisions = [claim.rule.measure.on_decisions for claim in self.rules]
         self.by_objective = any(self.on_decisions) or policy.has_stated_objective
-        self.groups = [judged_groups(claim, sized_by.cluster) for claim in sized_by.claims]
-        sizing_rows = scored(sized_by, np.zeros(len(sized_by.X)))
-        self._counted = [_counted_rows(*pair, sizing_rows) for pair in zip(self.claims, sized_by.claims, strict=True)]
+        self.groups = [judged_groups(claim, sized_by.cluster) for claim in sized_by.rules]
+        sizing_rows = scored(sized_by, np.zeros(len(sized_by)))
+        self._counted = [_counted_rows(*pair, sizing_rows) for pair in zip(self.rules, sized_by.rules, strict=True)]
 
     def without(self, rules: list[int]) -> "Judge":
         "A judge for which the `rules` at these positions always hold."
@@ -182,7 +182,7 @@ class Judge:
 
     def _groupings(self, rule: int, rows: ScoredRows) -> Iterator[tuple[Constraint, ScoredRows]]:
         "What the certificate will measure for one rule, on these rows."
-        claim = self.claims[rule]
+        claim = self.rules[rule]
         rows = self.policy.for_claim(claim, rows)
         usable = self.validation.known | (claim.rule.measure.criterion == "demographic_parity")
         for name, counted in self._counted[rule].items():
@@ -203,12 +203,12 @@ class Judge:
 
     def gap(self, rule: int, rows: ScoredRows) -> float:
         "One rule's gap on the validation `rows`, or how far its ratio is under 1."
-        return max(self.claims[rule].shortfall(measure.gap(each)) for measure, each in self._groupings(rule, rows))
+        return max(self.rules[rule].shortfall(measure.gap(each)) for measure, each in self._groupings(rule, rows))
 
     def __call__(self, mu: float, state: Any, z: Any) -> Candidate:
         "The candidate for a model at weight `mu`, which gives `z` for `X`."
         rows = self.rows(z)
-        gaps = tuple(self.gap(rule, rows) for rule in range(len(self.claims)))
+        gaps = tuple(self.gap(rule, rows) for rule in range(len(self.rules)))
         merit = self.policy.gain(rows) if self.by_objective else -self.policy.loss(rows)
         rarer = 1 - np.bincount(rows.decisions).max() / len(rows) if self.by_objective else 1.0
         return Candidate(mu, self._overall(gaps), merit, state, rows.z, self.policy.skill(rows), gaps, rarer)
@@ -217,7 +217,7 @@ class Judge:
         "Each rule's gap for a candidate, with its interval on the validation rows."
         rows = self.rows(candidate.z)
         found = []
-        for rule, claim in enumerate(self.claims):
+        for rule, claim in enumerate(self.rules):
             evidence = [measure.evidence(grouped, claim.confidence) for measure, grouped in self._groupings(rule, rows)]
             gap, *ends = np.transpose([[claim.shortfall(value) for value in each[:3]] for each in evidence])
             found.append(Interval(*np.max([gap, np.minimum(*ends), np.maximum(*ends)], axis=1).tolist()))
@@ -230,9 +230,9 @@ class Judge:
     def margins(self, baseline: Candidate) -> Array:
         "How far under each rule's bound to aim."
         if self.n_certificate is None:
-            return np.zeros(len(self.claims))
-        sizes = len(self.X), self.n_certificate
-        return np.array([margin(each, *sizes, self.claims[0].confidence) for each in self.intervals(baseline)])
+            return np.zeros(len(self.rules))
+        sizes = len(self.validation), self.n_certificate
+        return np.array([margin(each, *sizes, self.rules[0].confidence) for each in self.intervals(baseline)])
 
     def aim_for(self, baseline: Candidate) -> float:
         "The gap that some candidate should come under."

@@ -17,14 +17,14 @@ import numpy as np
 from ..data.attributes import Attribute
 from ..data.checks import Array, as_weights
 from .judge import Candidate, Judge
-from ..evidence.rules import Claim
+from ..evidence.rules import CompiledRule
 from ..search.bisection import LogSearch
 
 # %% ../../nbs/estimators/03_learners.ipynb #9bf7fb73
 class Balance(NamedTuple):
     "One rule, on the training rows."
 
-    claim: Claim
+    claim: CompiledRule
     judged: Array  # Which rows it compares
 
 

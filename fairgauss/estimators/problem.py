@@ -16,7 +16,8 @@ import pandas as pd
 
 from ..data.attributes import Attribute, Coding
 from ..data.checks import Array, FairGaussWarning
-from ..data.splits import Part, split_rows
+from ..data.sample import Sample
+from ..data.splits import split_rows
 from ..data.tables import TableCoding
 from .copies import merge_repeats
 from .judge import Judge, OutputPolicy
@@ -42,7 +43,7 @@ def run_model(model: Any, X: Array) -> Array:
 class Problem:
     "What is to be fitted. Rows with no claims ask for an unconstrained model."
 
-    rows: Part
+    rows: Sample
     table: TableCoding
     policy: OutputPolicy
     classes: list[Any]  # With the positive one last; empty for regression
@@ -79,14 +80,14 @@ class Problem:
     def select(
         self,
         learner: Learner,
-        parts: Sequence[Part],
+        parts: Sequence[Sample],
         policy: OutputPolicy,
-        sized_by: Part | None = None,
+        sized_by: Sample | None = None,
         run: Callable[[Any, Array], Array] = run_model,
     ) -> Selection:
         "Choose among a learner's candidates, given the training, validation and certificate parts."
         train, validation, held_out = parts
-        judge = Judge(validation, policy, len(held_out.X) if self.by_sequence else None, sized_by)
+        judge = Judge(validation, policy, len(held_out) if self.by_sequence else None, sized_by)
         with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # the certificate gives these once
             return select(learner, make_task(train, judge, self.seed), judge, held_out, run)
 

@@ -53,7 +53,7 @@ class Training:
 def solve(problem: Problem, learner: Learner | Method) -> Fit:
     "The best model within the problem's rules, with its evidence."
     method = Training(learner) if isinstance(learner, Learner) else learner
-    if not problem.rows.claims:
+    if not problem.rows.rules:
         return Fit(method.unconstrained(problem), method.n_iter)
     problem.rows.attribute.report_missing("they train the task, but not the penalty")
     search = method.search(problem)

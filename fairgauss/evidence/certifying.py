@@ -21,9 +21,9 @@ from .constraints import Constraint, ScoreParity, needs_positive_class
 from .findings import Finding, doubted
 from .lists import ranked_in_lists
 from .probable_groups import ProbableRates, unrecorded
-from .rules import Claim, Rule, make_claims, stated_rules
+from .rules import CompiledRule, Rule, compile_rules, stated_rules
 from .scored_rows import decision_rows, score_rows
-from .testing import judge_claim
+from .testing import judge_rule
 from ..metrics.cutoffs import DecisionPolicy
 from ..metrics.question import Question, read_predictions, read_rows
 
@@ -42,15 +42,13 @@ def idle_cutoff(question: Question) -> str | None:
     )
 
 # %% ../../nbs/evidence/19_certify.ipynb #98cf0548
-def _grade_doubts(question: Question, claim: Claim) -> list[str]:
+def _grade_doubts(question: Question, claim: CompiledRule) -> list[str]:
     read, scores = question.decided(), question.scores
     if len(read.classes) <= 2 or scores is None or scores.shape[1] > 1 or question.policy.as_classes:
         return []
     if claim.rule.measure.name != "demographic_parity":
         return []
-    at_any_cutoff = judge_claim(
-        replace(claim, rule=replace(claim.rule, constraint=ScoreParity())), score_rows(question)
-    )
+    at_any_cutoff = judge_rule(replace(claim, rule=replace(claim.rule, constraint=ScoreParity())), score_rows(question))
     if at_any_cutoff.gap <= claim.rule.bound:
         return []
     return [
@@ -69,17 +67,17 @@ def check_decisions(question: Question, measure: Constraint) -> None:
         raise ValueError(reason)
 
 
-def _finding(question: Question, claim: Claim) -> Finding:
+def _finding(question: Question, claim: CompiledRule) -> Finding:
     if not claim.rule.measure.on_decisions:
-        return judge_claim(claim, score_rows(question))
+        return judge_rule(claim, score_rows(question))
     check_decisions(question, claim.rule.measure)
-    return doubted(judge_claim(claim, decision_rows(question)), *_grade_doubts(question, claim))
+    return doubted(judge_rule(claim, decision_rows(question)), *_grade_doubts(question, claim))
 
 
 def certify_question(question: Question, rules: list[Rule], confidence: float, ignore_unknown: bool) -> Certificate:
     "The certificate for `rules`, on predictions that have been read."
     findings = [
-        _finding(question, claim) for claim in make_claims(rules, question.attribute, confidence, ignore_unknown)
+        _finding(question, claim) for claim in compile_rules(rules, question.attribute, confidence, ignore_unknown)
     ]
     counted = question.weights > 0
     if any(rule.measure.on_decisions for rule in rules) or question.scores is None:

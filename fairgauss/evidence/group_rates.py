@@ -84,7 +84,7 @@ class Outcomes:
     @functools.cached_property
     def target(self) -> Array | None:
         "The true values, if there are no decisions to compare them with."
-        y_true = self.question.y_true
+        y_true = self.question.y
         return None if self.read is not None or y_true is None or is_text(y_true) else as_matrix(y_true, "y_true")[:, 0]
 
     @functools.cached_property

@@ -13,12 +13,13 @@ import numpy as np
 
 from ..data.attributes import Attribute
 from ..data.checks import Array
+from ..data.sample import RowAligned
 from ..metrics.question import Question
 from ..metrics.scorecards import decisions
 
 # %% ../../nbs/evidence/00_scored_rows.ipynb #abb3e0e0
 @dataclass(frozen=True, eq=False)
-class ScoredRows:
+class ScoredRows(RowAligned):
     """A model's outputs, with the same rows' targets and attribute. It is what a `Constraint` measures.
 
     Args:
@@ -55,43 +56,11 @@ class ScoredRows:
     labelled: Array | None = None
     stake: Array | None = None
 
-    def __len__(self) -> int:
-        return len(self.z)
-
-    def __getitem__(self, rows: Any) -> "ScoredRows":
-        columns = {
-            name: getattr(self, name) for name in ("y", "z", "attribute", "weight", "cluster", "labelled", "stake")
-        }
-        return replace(self, **{name: column[rows] for name, column in columns.items() if column is not None})
-
-    def where(self, mask: Array | None) -> "ScoredRows":
-        """Keep some rows, with no copy if that is all of them.
-
-        Args:
-            mask: Whether to keep each row, or `None` for all.
-
-        Returns:
-            Those rows.
-
-        Example:
-            >>> len(rows.where(rows.decisions == 1))
-            3
-        """
-        return self if mask is None or mask.all() else self[mask]
+    _columns = ("z", "y", "attribute", "weight", "cluster", "labelled", "stake")
 
     @property
     def decisions(self) -> Array:
         return decisions(self.z, self.threshold)
-
-    @property
-    def weights(self) -> Array:
-        "Each row's weight, which is 1 if none was given."
-        return np.ones(len(self)) if self.weight is None else self.weight
-
-    @property
-    def clusters(self) -> Array:
-        "Each row's cluster, which is its own if none was given."
-        return np.arange(len(self)) if self.cluster is None else self.cluster
 
     @property
     def is_simple(self) -> bool:
@@ -106,7 +75,7 @@ def score_rows(question: Question) -> ScoredRows:
     "The rows for a constraint on scores. Classes that are text count as 0 and 1."
     if question.scores is None:
         return decision_rows(question)
-    return ScoredRows(question.y_true, question.scores, question.attribute, question.weight, question.cluster)
+    return ScoredRows(question.y, question.scores, question.attribute, question.weight, question.cluster)
 
 
 def decision_rows(question: Question) -> ScoredRows:

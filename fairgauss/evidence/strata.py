@@ -15,7 +15,7 @@ import pandas as pd
 from ..data.checks import Array
 from .constraints import Constraint, RateConstraint
 from .effective_counts import rate_rows
-from .rules import Claim
+from .rules import CompiledRule
 from .scored_rows import ScoredRows
 
 # %% ../../nbs/evidence/13_strata.ipynb #2342814d
@@ -67,7 +67,7 @@ def _too_thin(measure: Constraint, rows: ScoredRows, stratum: Array, judged: Arr
 
 
 def stratify(
-    claim: Claim, measure: Constraint, rows: ScoredRows, stratum: Array, labels: list[str], judged: Array
+    claim: CompiledRule, measure: Constraint, rows: ScoredRows, stratum: Array, labels: list[str], judged: Array
 ) -> Stratified:
     "Compare the `judged` rows inside each `stratum`, which numbers `labels`."
     members = pd.Series(stratum[judged]).groupby(stratum[judged]).indices

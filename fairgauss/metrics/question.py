@@ -15,6 +15,7 @@ import pandas as pd
 
 from ..data.attributes import Attribute
 from ..data.checks import Array, as_clusters, as_matrix, as_weights, check_count, check_rows
+from ..data.sample import Sample
 from .classes import class_name, is_text, read_classes
 from .cutoffs import DecisionPolicy, backwards_auc
 from .decisions import Decisions, Numbers, from_classes, from_numbers, require_positive_class
@@ -53,37 +54,18 @@ def judged_rows(attribute: Attribute, small: Array) -> Array:
 
 # %% ../../nbs/metrics/03_question.ipynb #378d355d
 @dataclass(frozen=True, eq=False)
-class Question:
-    "The rows that are to be judged, and what a system gave for each."
+class Question(Sample):
+    "A sample that is to be judged, and what a system gave for each row. Its `y` are the outcomes as they came."
 
-    attribute: Attribute
-    policy: DecisionPolicy
-    weight: Array | None = None  # `None` if all rows count alike
-    cluster: Array | None = None  # `None` if the rows are independent
+    policy: DecisionPolicy = DecisionPolicy()
     min_group_size: int | None = None
     scores: Array | None = None  # Numeric predictions as they came, with a row for each sample
     decisions: Decisions | None = None
-    y_true: Array | None = None  # The outcomes as they came
-    labelled: Array | None = None  # Which rows have one, if not all
     notes: tuple[str, ...] = ()  # The safe readings that were taken
-
-    def __len__(self) -> int:
-        return len(self.attribute)
 
     def __getitem__(self, rows: Any) -> "Question":
         "Some of the rows, with no predictions."
-        weight, cluster, labelled = (
-            None if each is None else each[rows] for each in (self.weight, self.cluster, self.labelled)
-        )
-        attribute = self.attribute[rows]
-        return Question(
-            attribute, self.policy, weight, cluster, self.min_group_size, labelled=labelled, notes=self.notes
-        )
-
-    @property
-    def weights(self) -> Array:
-        "Each row's weight, which is 1 if none was given."
-        return np.ones(len(self)) if self.weight is None else self.weight
+        return replace(super().__getitem__(rows), scores=None, decisions=None)
 
     def small(self, grouping: Attribute) -> Array:
         "Which groups of `grouping` are too small to judge. A row with no weight does not count."
@@ -156,7 +138,7 @@ def read_rows(
         cluster = None
     if min_group_size is not None:
         min_group_size = check_count(min_group_size, "min_group_size")
-    return Question(attribute, policy, weight, cluster, min_group_size)
+    return Question(attribute=attribute, weight=weight, cluster=cluster, policy=policy, min_group_size=min_group_size)
 
 # %% ../../nbs/metrics/03_question.ipynb #4c3ced2a
 def _is_amount(y_true: Any) -> bool:
@@ -168,7 +150,7 @@ def read_predictions(
 ) -> Question:
     "`question`, with predictions of any form, and the true outcomes if there are any."
     policy = question.policy
-    question = replace(question, y_true=None if y_true is None else np.asarray(y_true))
+    question = replace(question, y=None if y_true is None else np.asarray(y_true))
     numbers = None
     if not is_text(y_pred):
         numbers = Numbers(as_matrix(y_pred, "y_pred"), np.asarray(y_pred).dtype)

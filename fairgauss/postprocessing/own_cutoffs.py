@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import Array
+from ..data.sample import take_rows
 from ..metrics.scorecards import decisions
 from .declared import nested_models
-from .own_models import OwnModel, take_rows
+from .own_models import OwnModel
 from .score_scales import Scale
 from ..storage.foreign_models import is_foreign_model
 
@@ -38,7 +39,7 @@ class OwnCutoff:
         rows = np.flatnonzero((margin < 1e-6) | self.checks_every_row)
         if not len(rows):
             return z
-        wanted = _predicted(own, take_rows(given, rows, None), self.labels)
+        wanted = _predicted(own, take_rows(given, rows), self.labels)
         wrong = decisions(z[rows], self.threshold) != wanted
         rows, wanted = rows[wrong], wanted[wrong]
         z = z.copy()

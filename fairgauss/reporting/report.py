@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.attributes import Attribute
 from ..data.checks import Array, FairGaussWarning, check_rows, from_polars
 from ..data.groupings import select_columns
+from ..data.sample import take_rows
 from ..data.tables import split_column, split_sensitive
 from ..estimators.certifying_fit import answered
 from ..estimators.classifier import output_classes
@@ -31,7 +32,7 @@ from ..evidence.rules import Rule
 from ..metrics.classes import class_name
 from ..metrics.question import Question, read_rows
 from ..metrics.scorecards import METRICS, decisions
-from ..postprocessing.own_models import ScoreColumn, as_table, take_rows
+from ..postprocessing.own_models import ScoreColumn, as_table
 from ..postprocessing.scorer import read_stakes
 from .audit_blocks import rate_tables
 from .audit_result import PredictionAudit, certificate_verdict, report_page
@@ -65,7 +66,7 @@ def held_out(model: Any, X: Any, sensitive_features: Any) -> tuple[dict[str, Arr
     "Both models' outputs on the certificate's rows, and those rows' groups under the first rule."
     _, q = split_sensitive(X, sensitive_features)
     rows = model.certificate_rows_
-    x = take_rows(model.encode(X, sensitive_features=q), rows, None)
+    x = take_rows(model.encode(X, sensitive_features=q), rows)
     outputs = {"Unconstrained": run_model(model.baseline_model_, x), "Fair": run_model(model.model_, x)}
     attribute = _attribute(model, X, sensitive_features)
     columns = next((rule.columns for rule in _rules(model)), ()) or attribute.coding.names
@@ -99,11 +100,11 @@ def _check_same_rows(c: Certificate, after: PredictionAudit, z: Array, threshold
     sizes = [question.attribute.known.sum(), *(table.n.sum() for table in after.tables.values())]
     same = c.n_rows in sizes or c.n_labelled is not None
     weight = question.weights if question.labelled is None else question.weights * question.labelled
-    if c.score_name == "accuracy" and question.y_true is not None:
-        accuracy = np.average(decisions(z, threshold) == question.y_true, weights=weight)
+    if c.score_name == "accuracy" and question.y is not None:
+        accuracy = np.average(decisions(z, threshold) == question.y, weights=weight)
         same &= abs(accuracy - c.metrics["accuracy"]) <= 0.002
-    elif c.score_name == "r2" and question.y_true is not None:
-        same &= abs(METRICS["r2"](question.y_true, z, None, weight) - c.metrics["r2"]) <= 0.002
+    elif c.score_name == "r2" and question.y is not None:
+        same &= abs(METRICS["r2"](question.y, z, None, weight) - c.metrics["r2"]) <= 0.002
     if not same:
         raise ValueError("These are not the rows that the model was fitted on, in the same order: its figures differ.")
 
@@ -194,7 +195,7 @@ def _changes(model: Any, X: Any, outputs: dict[str, Array], tables: dict[str, At
         blocks += [changed_decisions(before, after, groups, name, positive) for name, groups in tables.items()]
     if model.certificate_.retrained and isinstance(X, pd.DataFrame | np.ndarray) and X.ndim == 2:
         X = X[model.model_.own.columns or X.columns] if isinstance(X, pd.DataFrame) else X
-        blocks.append(leaning(model.baseline_model_, model.model_, take_rows(X, model.certificate_rows_, None)))
+        blocks.append(leaning(model.baseline_model_, model.model_, take_rows(X, model.certificate_rows_)))
     return blocks
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import from_polars
-from ..data.splits import Part
+from ..data.sample import Sample
 from ..data.tables import describe_table
 from ..estimators.copies import copies_of_attribute
 from ..metrics.scorecards import METRICS
@@ -62,7 +62,7 @@ def _swept(results: pd.DataFrame | None, mu: float) -> list[Block]:
 def _wrapper_record(model: Any, X: Any, audit: PredictionAudit) -> dict[str, str]:
     table = pd.DataFrame(as_table(X, model))
     coding = describe_table(table, may_be_empty=True)
-    copies = copies_of_attribute(Part(coding.encode(table), np.empty(len(table)), audit.attribute), coding)
+    copies = copies_of_attribute(Sample(coding.encode(table), np.empty(len(table)), audit.attribute), coding)
     return table_record(table, audit.attribute) | {
         "Split": "None: every row is taken to be new to the model",
         "Model": f"The Keras model {model.base_model.name!r}, with {type(model.fairness_loss).__name__}",

@@ -18,7 +18,7 @@ from ..estimators.judge import Judge, scored
 from ..evidence.certificate import Certificate, issue
 from ..evidence.certifying import idle_cutoff
 from ..evidence.findings import doubted
-from ..evidence.testing import judge_claim
+from ..evidence.testing import judge_rule
 from ..loops.batches import Rows, symbolic
 from ..loops.feeding import fit_penalised, predictor, read_data
 from ..loops.keras_internals import takes_logits
@@ -41,10 +41,10 @@ def _certificate(held: HeldOut, raw: Array, reading: Reading, best: Best, test: 
     question = answered(held.question, rows.z, rows.threshold, rows.y, reading.classes, reading.scale)
     idle = idle_cutoff(question)
     findings = []
-    for claim in held.part.claims:
+    for claim in held.part.rules:
         decides = claim.rule.measure.on_decisions
         judged = policy.for_claim(claim, rows) if decides or raw.shape[1] > 1 else replace(rows, z=raw)
-        finding = judge_claim(replace(claim, error_share=1 / test**2), judged)
+        finding = judge_rule(replace(claim, error_share=1 / test**2), judged)
         findings.append(doubted(finding, *doubts, *[idle] if decides and idle else []))
     notes = [f"This is test {test} on these rows, so it has 1/{test**2} of the error rate."] * (test > 1)
     metrics = predictive_card(rows.y, rows.z, bool(reading.classes), rows.threshold, rows.weight)

@@ -39,7 +39,7 @@ class Best:
         self.judge = judge
         self.aims = aims
         constant = make_task(judge.validation, judge, 0).constant
-        self.constant = judge(math.inf, None, np.tile(constant, (len(judge.X), 1)))
+        self.constant = judge(math.inf, None, np.tile(constant, (len(judge.validation), 1)))
         self.most_accurate = self.constant
         self.chosen: Any = None
 
@@ -82,7 +82,7 @@ class Steering(keras.callbacks.Callback):
         "The weight and the gap or ratio, numbered if there are several rules."
         figures: dict[str, float] = {}
         for number, (claim, mu, gap) in enumerate(
-            zip(self.judge.claims, np.ravel(candidate.mu), candidate.gaps, strict=True), 1
+            zip(self.judge.rules, np.ravel(candidate.mu), candidate.gaps, strict=True), 1
         ):
             suffix = f"_{number}" * (len(candidate.gaps) > 1)
             figures |= {f"mu{suffix}": float(mu), f"gap{suffix}": claim.shortfall(gap)}

@@ -14,10 +14,11 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import Array, as_clusters, as_weights, check_rows
-from ..data.splits import Part, check_part, split_rows
+from ..data.sample import Sample
+from ..data.splits import check_part, split_rows
 from ..evidence.certifying import read_sensitive
 from ..evidence.repeats import with_repeats
-from ..evidence.rules import make_claims
+from ..evidence.rules import compile_rules
 from ..loops.batches import Output, Rows, check_batch
 from ..loops.streams import is_stream
 from ..metrics.question import Question, read_rows
@@ -87,7 +88,7 @@ class HeldOut:
     "Rows that do not train, as the model, the judge and the certificate each take them."
 
     rows: Rows
-    part: Part
+    part: Sample
     question: Question
     positions: Array | None  # Among the rows passed to `fit`, if they were drawn from those
 
@@ -108,10 +109,10 @@ def hold_out(
     `given` has some of "x", "steering_data" and "certificate_data", and `y` has their targets in that order."""
     question = read_together(list(given.values()), output, requirement, y)
     source = np.repeat(list(given), [each.rows.size for each in given.values()])
-    claims = make_claims(
+    claims = compile_rules(
         reading.rules, question.attribute, requirement.confidence, requirement.ignore_unknown, bool(reading.classes)
     )
-    whole = Part(
+    whole = Sample(
         np.empty((len(y), 0)),
         class_positions(y, reading.classes),
         question.attribute,

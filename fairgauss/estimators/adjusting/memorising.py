@@ -11,11 +11,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...data.checks import Array, as_weights
-from ...data.splits import Part
+from ...data.sample import Sample
 from .scoring import Source
 from ..objectives import Accuracy
 from ..problem import Problem
-from ..selection import Kept, Selection, constant_gain
+from ..selection import Selection, TestedCandidate, constant_gain
 from ...metrics.scorecards import METRICS
 from ...postprocessing.own_models import ScoreColumn
 from ...postprocessing.trees import TrainingSet, assign_folds, fit_boosters, fit_trees
@@ -37,7 +37,7 @@ def price_of_blindness(blind: Selection, aware: Selection, has_labels: bool) -> 
         return []
     shown = policy if policy.has_stated_objective or not policy.n_classes else replace(policy, objective=Accuracy())
 
-    def figures(kept: Kept) -> str:
+    def figures(kept: TestedCandidate) -> str:
         gaps = [f"a {'ratio' if each.is_floor else 'gap'} of {each.gap:.3f}" for each in kept.findings]
         return f"{shown.gain(kept.rows):.3f}, at {' and '.join(gaps)}"
 
@@ -55,7 +55,7 @@ def _merit(y: Array, z: Array, n_classes: int) -> float:
     return float(np.corrcoef(y, z[:, 0])[0, 1] ** 2) if np.ptp(z) and np.ptp(y) else 0.0
 
 
-def _training_set(source: Source, problem: Problem, part: Part) -> TrainingSet:
+def _training_set(source: Source, problem: Problem, part: Sample) -> TrainingSet:
     table = problem.table
     scores = np.ravel(np.array(source.model.column, object)).tolist() if isinstance(source.model, ScoreColumn) else []
     kept = np.array([column.name not in scores for column in table.columns for _ in table.names_of(column)], bool)
@@ -67,10 +67,10 @@ def _training_set(source: Source, problem: Problem, part: Part) -> TrainingSet:
     return TrainingSet(X, levels, y, n_classes, as_weights(None, len(y)), fold)
 
 
-def memorising_doubts(source: Source, problem: Problem, part: Part, scores: Array) -> list[str]:
+def memorising_doubts(source: Source, problem: Problem, part: Sample, scores: Array) -> list[str]:
     "A doubt, if a fitted model's `scores` for `part` are too good to be for rows that are new to it."
     n_classes = len(problem.classes)
-    part, scores = replace(part, claims=())[part.known], scores[part.known]
+    part, scores = replace(part, rules=())[part.known], scores[part.known]
     sees_more = isinstance(source.model, ScoreColumn) or len(problem.table.columns) < max(len(source.columns or ()), 1)
     if _merit(part.y, scores, n_classes) < (0.995 if sees_more else 0.75 if n_classes else 0.4):
         return []

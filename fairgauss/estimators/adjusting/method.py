@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...data.checks import Array, as_weights, check_number
-from ...data.splits import Part
+from ...data.sample import Sample
 from .memorising import is_costly, memorising_doubts, price_of_blindness
 from .rate_learner import adjuster_for
 from .scoring import Scored, Source, score_parts
@@ -27,7 +27,7 @@ from ...postprocessing.score_shift import ScoreShift, score_shift
 from ...postprocessing.scorer import Scorer
 
 # %% ../../../nbs/adjusting/05_method.ipynb #208d294c
-def _policy_for(problem: Problem, scorer: Scorer, train: Part) -> OutputPolicy:
+def _policy_for(problem: Problem, scorer: Scorer, train: Sample) -> OutputPolicy:
     "The problem's policy, with its threshold as a probability."
     policy = problem.policy
     if policy.threshold is not None:
@@ -42,7 +42,7 @@ def _policy_for(problem: Problem, scorer: Scorer, train: Part) -> OutputPolicy:
 
 
 def _require_cutoff(problem: Problem, scored: Scored, positions: Array, policy: OutputPolicy) -> None:
-    if problem.policy.is_cut or not any(claim.rule.measure.on_decisions for claim in problem.rows.claims):
+    if problem.policy.is_cut or not any(claim.rule.measure.on_decisions for claim in problem.rows.rules):
         return
     if scored.scorer.scale.curve and problem.rows.y is None and scored.scorer.own_cutoff is None:
         raise ValueError(
@@ -70,14 +70,14 @@ class _Unchanged(Learner):
         return [judge(0.0, _no_shift(task.X, task.weight), judge.X)]
 
 
-def _with_error_share(part: Part, share: float) -> Part:
-    return replace(part, claims=tuple(replace(claim, error_share=share) for claim in part.claims))
+def _with_error_share(part: Sample, share: float) -> Sample:
+    return replace(part, rules=tuple(replace(claim, error_share=share) for claim in part.rules))
 
 
 def _cutoff_is_given(problem: Problem, scorer: Scorer) -> bool:
     "Whether the model's decisions owe nothing to these rows."
     policy = problem.policy
-    if not any(claim.rule.measure.on_decisions for claim in problem.rows.claims):
+    if not any(claim.rule.measure.on_decisions for claim in problem.rows.rules):
         return True
     if policy.threshold is not None or scorer.own_cutoff is not None:
         return True

@@ -15,14 +15,14 @@ import numpy as np
 from ...data.checks import Array, as_weights
 from ..judge import Candidate, Judge, OutputPolicy
 from ..learners import Learner, Task, fill_in, prefer_unchanged
-from ...evidence.rules import Claim
+from ...evidence.rules import CompiledRule
 from ...postprocessing.contrasts import Contrasts
 from ...postprocessing.decision_shift import DecisionShift, decision_shift
 from ...postprocessing.path import MultiplierPath, Shift
 from ...postprocessing.score_shift import score_shift
 
 # %% ../../../nbs/adjusting/00_path_learner.ipynb #e56ac7fb
-def cell_labels(y: Array, claim: Claim, policy: OutputPolicy) -> Array:
+def cell_labels(y: Array, claim: CompiledRule, policy: OutputPolicy) -> Array:
     "The label within which groups are compared. For parity it is 0 for everyone."
     criterion = claim.rule.measure.criterion
     if criterion == "demographic_parity":
@@ -32,7 +32,7 @@ def cell_labels(y: Array, claim: Claim, policy: OutputPolicy) -> Array:
     return (y == policy.n_classes - 1).astype(int) if policy.against_the_rest else y
 
 
-def are_on_decisions(claims: tuple[Claim, ...]) -> bool:
+def are_on_decisions(claims: tuple[CompiledRule, ...]) -> bool:
     "Whether every claim compares decisions between groups."
     return all(claim.rule.measure.on_decisions and not claim.attribute.coding.continuous for claim in claims)
 
@@ -90,7 +90,7 @@ class Adjuster(Learner):
 
     def _unchanged(self, task: Task, judge: Judge, weight: Array) -> Shift:
         scores, h = np.hsplit(task.X, [task.width])
-        if not are_on_decisions(judge.claims):
+        if not are_on_decisions(judge.rules):
             return replace(score_shift(scores, h, weight, task.n_classes > 0), keeps_order=self.keeps_order)
         policy = judge.policy
         return decision_shift(task.n_classes, h.shape[1], policy.cutoff(scores, weight), policy.against_the_rest)

@@ -18,13 +18,13 @@ from .path_learner import Adjuster, are_on_decisions, blend, cell_labels, with_b
 from ..judge import Candidate, Judge, OutputPolicy
 from ..learners import Learner, Task
 from ...evidence.constraints import RateConstraint
-from ...evidence.rules import Claim
+from ...evidence.rules import CompiledRule
 from ...postprocessing.contrasts import Contrasts
 from ...postprocessing.decision_shift import decision_shift
 from ...postprocessing.rate_rules import Pairs, RateRules, pairs_of
 
 # %% ../../../nbs/adjusting/01_rate_learner.ipynb #394f41ef
-def needs_rate_rules(claims: tuple[Claim, ...], policy: OutputPolicy) -> bool:
+def needs_rate_rules(claims: tuple[CompiledRule, ...], policy: OutputPolicy) -> bool:
     "Whether the rules are to be solved as linear constraints."
     on_rates = are_on_decisions(claims) and all(isinstance(claim.rule.measure, RateConstraint) for claim in claims)
     has_own_rate = any(getattr(claim.rule.measure, "own_rate", None) for claim in claims)
@@ -32,7 +32,7 @@ def needs_rate_rules(claims: tuple[Claim, ...], policy: OutputPolicy) -> bool:
     return policy.n_classes == 2 and on_rates and gains
 
 
-def _reference(claim: Claim, contrasts: Contrasts) -> int | None:
+def _reference(claim: CompiledRule, contrasts: Contrasts) -> int | None:
     "The reference's position among the groups that are balanced. Without one, every pair is kept within the bound."
     named = claim.references.get(next(iter(claim.groupings)))
     labels = [contrasts.coding.labels[group] for group in contrasts.groups]
@@ -54,7 +54,7 @@ def _error_rates(shares: Array, columns: Array, width: int) -> tuple[Any, Array]
     return sparse.csr_matrix((np.r_[negative, -positive], (group, columns.ravel())), (len(positive), width)), positive
 
 
-def rate_pairs(claims: Sequence[Claim], contrasts: list[Contrasts], n_columns: int = 1) -> Pairs:
+def rate_pairs(claims: Sequence[CompiledRule], contrasts: list[Contrasts], n_columns: int = 1) -> Pairs:
     "The rules' constraints, on the rates of the last `n_columns` classes in each cell."
     balanced = [
         (rule, *pair) for rule, pair in enumerate(zip(claims, contrasts, strict=True)) if len(pair[1].groups) > 1
@@ -111,7 +111,7 @@ class RuleAdjuster(Learner):
         start = decision_shift(2, task.X.shape[1] - 1, threshold, last_only=False)
         if task.stake is not None and judge.policy.adjusts_by_stake:
             weight = weight * (task.stake / task.stake.mean()).clip(1e-6)
-        pairs = rate_pairs(judge.claims, self.contrasts)
+        pairs = rate_pairs(judge.rules, self.contrasts)
         return RateRules(start, task.X, np.hstack(true_u), weight, pairs, judge.policy.selection_rate)
 
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:

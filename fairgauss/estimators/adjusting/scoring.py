@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from ...data.checks import Array, as_weights, check_choice
-from ...data.splits import Part, check_parts
+from ...data.sample import Sample
+from ...data.splits import check_parts
 from .path_learner import are_on_decisions, cell_labels
 from .rate_learner import needs_rate_rules
 from ..judge import OutputPolicy, judged_groups, rows_in_groups
@@ -22,11 +23,11 @@ from ...metrics.scorecards import decisions
 from ...postprocessing.contrasts import fit_proxy
 from ...postprocessing.declared import dropped_columns, monotone_columns
 from ...postprocessing.own_cutoffs import find_own_cutoff
-from ...postprocessing.own_models import OwnModel, ScoreColumn, take_rows
+from ...postprocessing.own_models import OwnModel, ScoreColumn, take_inputs
 from ...postprocessing.score_scales import Scale, check_direction, class_order, find_scale
 from ...postprocessing.scorer import Scorer
 from ...postprocessing.ties import MAX_TIED_SCORES, fit_ties
-from ...postprocessing.training_copies import Rows, held_out_scores, train_own
+from ...postprocessing.training_copies import held_out_scores, train_own
 from ...postprocessing.trees import TrainingSet, assign_folds, fit_trees
 from ...storage.saved_types import is_keras_object
 
@@ -58,15 +59,14 @@ class Source:
 
     def rows(self, positions: Array) -> Any:
         "Some of the user's rows."
-        return None if isinstance(self.model, str) else take_rows(self.given, positions, self.model)
+        return None if isinstance(self.model, str) else take_inputs(self.given, positions, self.model)
 
     def _trained(self, problem: Problem, positions: Array, fold: Array | None) -> tuple[OwnModel, Array, list[Any]]:
         "A trained copy, its outputs for the rows, and what it calls each class."
         order = np.argsort(positions)
         part = problem.rows[positions[order]]
         y = np.array(problem.classes)[part.y] if problem.classes else part.y
-        cluster = np.arange(len(y)) if part.cluster is None else part.cluster
-        rows = Rows(self.rows(positions[order]), y, part.weight, cluster)
+        rows = Sample(self.rows(positions[order]), y, weight=part.weight, cluster=part.cluster)
         own = OwnModel(self.model, self.columns)
         own, taught = train_own(own, problem.table, rows, bool(problem.classes), problem.seed)
         unfitted = replace(own, model=self.model)
@@ -129,7 +129,7 @@ class Scored:
     "The parts of a fit, with a model's scores for each. The first trains, and the last is the certificate's."
 
     scorer: Scorer
-    parts: list[Part]
+    parts: list[Sample]
     scores: list[Array]
     fold: Array
     levels: tuple[int, ...]
@@ -147,19 +147,21 @@ class Scored:
         by_threshold = policy.n_classes == 2 and policy.selection_rate is None
         n_values = len(np.unique(self.scores[0][:10_000]))
         is_coarse = n_values <= (MAX_TIED_SCORES if uses_attribute else 2)
-        return by_threshold and is_coarse and are_on_decisions(self.parts[0].claims)
+        return by_threshold and is_coarse and are_on_decisions(self.parts[0].rules)
 
-    def with_proxies(self, policy: OutputPolicy, uses_attribute: bool, splits_ties: bool) -> tuple[Scorer, list[Part]]:
+    def with_proxies(
+        self, policy: OutputPolicy, uses_attribute: bool, splits_ties: bool
+    ) -> tuple[Scorer, list[Sample]]:
         "The whole scorer, and the training, validation and certificate parts as an adjuster takes them."
         train, *others = self.parts
         scores, scorer = self.scores[0], self.scorer
         levels = (*self.levels, *[0] * scores.shape[1])
         weight = as_weights(train.weight, len(scores))
         training = TrainingSet(scorer.visible(train.X, scores), levels, train.y, policy.n_classes, weight, self.fold)
-        as_rates = needs_rate_rules(train.claims, policy)
-        groups = [judged_groups(claim, others[-1].cluster) for claim in others[-1].claims]
+        as_rates = needs_rate_rules(train.rules, policy)
+        groups = [judged_groups(claim, others[-1].cluster) for claim in others[-1].rules]
         proxies, contrasts = [], []
-        for claim, judged in zip(train.claims, rows_in_groups(train, groups), strict=True):
+        for claim, judged in zip(train.rules, rows_in_groups(train, groups), strict=True):
             by_cell = replace(training, y=cell_labels(train.y, claim, policy))
             proxy, h = fit_proxy(by_cell, claim.attribute, judged, uses_attribute, as_rates)
             proxies.append(proxy)
@@ -172,7 +174,7 @@ class Scored:
             scorer = replace(scorer, stake=(policy.objective.stake, float(train.stake.mean())))
         parts = [replace(train, X=scorer.joined(scores, contrasts, train.stake))]
         for part, z in zip(others, self.scores[1:], strict=True):
-            attributes = [claim.attribute for claim in part.claims]
+            attributes = [claim.attribute for claim in part.rules]
             parts.append(replace(part, X=scorer.with_contrasts(z, part.X, attributes, part.stake)))
         return scorer, [parts[0], parts[-2], parts[-1]]
 

@@ -183,7 +183,7 @@ class NetworkLearner(Learner):
         aim = judge.aim_for(baseline)
         found = [baseline]
         shifts = can_shift(task, judge)
-        if not (shifts and len(judge.claims) > 1):
+        if not (shifts and len(judge.rules) > 1):
             start = states[best]._replace(optimiser=training.runner.start.optimiser)
             assert task.attribute is not None
             judged = replace(

@@ -57,7 +57,7 @@ def _fit_softmax(X: Array, cell: Array, weight: Array, count: int) -> list[Array
 def shifted_candidates(task: Task, judge: Judge, network: Any, train: Array, validation: Array) -> list[Candidate]:
     "Shifts of `network`. `train` and `validation` hold each row's score, followed by its features."
     weight = as_weights(task.weight, len(task.y))
-    as_rates = needs_rate_rules(judge.claims, judge.policy)
+    as_rates = needs_rate_rules(judge.rules, judge.policy)
     contrasts, proxies = [], []
     for claim, judged in task.balances:
         attribute = claim.attribute[judged]
@@ -80,16 +80,16 @@ def shifted_candidates(task: Task, judge: Judge, network: Any, train: Array, val
 def can_shift(task: Task, judge: Judge) -> bool:
     "Whether a shift is possible."
     n_groups = [len(np.unique(claim.attribute.group[judged])) for claim, judged in task.balances]
-    return task.n_classes == 2 and are_on_decisions(judge.claims) and all(1 < n <= MAX_CELLS / 2 for n in n_groups)
+    return task.n_classes == 2 and are_on_decisions(judge.rules) and all(1 < n <= MAX_CELLS / 2 for n in n_groups)
 
 
 def may_beat_penalty(task: Task, judge: Judge, found: list[Candidate], aim: float) -> bool:
     "Whether a shift is likely to do better than the candidates that the penalty has `found`."
     if task.criterion != "demographic_parity" or len(task.y) < FEW_ROWS:
         return True
-    if judge.policy.has_stated_objective or needs_rate_rules(judge.claims, judge.policy):
+    if judge.policy.has_stated_objective or needs_rate_rules(judge.rules, judge.policy):
         return True
-    constant = judge(0, None, np.tile(task.constant, (len(judge.X), 1))).merit
+    constant = judge(0, None, np.tile(task.constant, (len(judge.validation), 1))).merit
     gain = found[0].merit - constant
     kept = max((candidate.merit - constant for candidate in found if candidate.gap <= aim), default=0)
     return gain < 0.08 or kept < 0.75 * gain

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ...data.checks import Array, as_weights
+from ...data.sample import Sample
 from ..adjusting.rate_learner import tightening
 from ..judge import Candidate, Judge
 from ..learners import Learner, Task, prefer_unchanged
@@ -21,7 +22,7 @@ from .boosters import Lockstep, grow_unconstrained
 from .penalties import Penalty, penalties, rates_of
 from .refitted import Refitted
 from .reweighting import Secant, relabelled
-from ...postprocessing.training_copies import Rows, held_out_scores, trained_copy
+from ...postprocessing.training_copies import held_out_scores, trained_copy
 
 # %% ../../../nbs/retraining/09_learners.ipynb #69a47a5d
 DEPTHS = [0.9, 1.5, 0.6, 0.3]  # In margins
@@ -136,12 +137,12 @@ class ReweightingLearner(Learner):
     "Offers copies of an estimator that were fitted with other labels and weights."
 
     unfitted: Refitted
-    rows: Rows  # With the labels that it takes
+    rows: Sample  # With the labels that it takes
     fold: Array
     n_iter = 1
     offers_constant = False
 
-    def _taught(self, task: Task, state: tuple[Array, float]) -> Rows:
+    def _taught(self, task: Task, state: tuple[Array, float]) -> Sample:
         prices, threshold = state
         if not prices.any():
             return self.rows
@@ -150,7 +151,7 @@ class ReweightingLearner(Learner):
         return replace(self.rows, y=labels[y], weight=factor * as_weights(self.rows.weight, len(y)))
 
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:
-        rates = rates_of(list(range(len(judge.claims))), task, judge)
+        rates = rates_of(list(range(len(judge.rules))), task, judge)
 
         def trial(mu: float, state: tuple[Array, float]) -> tuple[Candidate, Array]:
             z = self.unfitted.read(held_out_scores(self.unfitted.own, self._taught(task, state), self.fold, task.seed))

@@ -16,7 +16,8 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from ...data.checks import Array, check_number, from_polars
-from ...data.splits import check_parts
+from ...data.sample import Sample, take_rows
+from ...data.splits import check_parts, split_strata
 from ..adjusting.scoring import Source
 from ..learners import Learner
 from ..problem import Predictor, Problem, Search
@@ -27,8 +28,8 @@ from .lightgbm_rounds import lightgbm_booster
 from .penalties import is_on_rates
 from .refitted import Refitted
 from .xgboost_rounds import xgboost_booster
-from ...postprocessing.own_models import OwnModel, take_rows
-from ...postprocessing.training_copies import Rows, train_own, unfitted_copy, weight_arguments
+from ...postprocessing.own_models import OwnModel
+from ...postprocessing.training_copies import train_own, unfitted_copy, weight_arguments
 from ...postprocessing.trees import assign_folds
 from ...storage.foreign_models import import_library
 
@@ -65,7 +66,7 @@ def _class_order(problem: Problem) -> tuple[int, ...]:
     return tuple(sorted(problem.classes).index(each) for each in problem.classes)
 
 
-def _boosting(own: OwnModel, rows: Rows, fold: Array, problem: Problem) -> BoostingLearner:
+def _boosting(own: OwnModel, rows: Sample, fold: Array, problem: Problem) -> BoostingLearner:
     model = unfitted_copy(own.model, problem.seed)
     steps = model.steps[:-1] if isinstance(model, Pipeline) else []
     frame = from_polars(own.inputs(rows.X))
@@ -92,11 +93,11 @@ def _boosting(own: OwnModel, rows: Rows, fold: Array, problem: Problem) -> Boost
     return BoostingLearner(Lockstep(booster, fold, _class_order(problem)), finished)
 
 
-def _reweighting(own: OwnModel, rows: Rows, fold: Array, problem: Problem) -> ReweightingLearner:
+def _reweighting(own: OwnModel, rows: Sample, fold: Array, problem: Problem) -> ReweightingLearner:
     gives_margins = not hasattr(own.model, "predict_proba")
     reasons = {
         "it needs two classes": len(problem.classes) != 2,
-        "it needs rules about the rates of decisions": not all(map(is_on_rates, problem.rows.claims)),
+        "it needs rules about the rates of decisions": not all(map(is_on_rates, problem.rows.rules)),
         "sample_weight cannot reach every part of it": not weight_arguments(own.model),
         "it gives no scores": gives_margins and not hasattr(own.model, "decision_function"),
         "a cutoff or an objective needs probabilities": gives_margins and problem.policy.is_cut,
@@ -136,22 +137,19 @@ class Retraining:
     n_iter: int | None = None
 
     def _rows(self, positions: Array) -> Any:
-        return take_rows(self.source.given, positions, None)
+        return take_rows(self.source.given, positions)
 
     def _learner(self, problem: Problem, positions: Array) -> tuple[Learner, Array]:
         "The learner for the training rows at these shuffled `positions`, and those in the user's order."
         part = problem.rows[positions]
-        strata = part.y if problem.classes else np.zeros(len(positions), int)
-        if part.attribute is not None:
-            strata = part.strata(bool(problem.classes))
+        strata = split_strata(part, bool(problem.classes))
         fold = assign_folds(strata, part.cluster)[np.argsort(positions)]
         positions = np.sort(positions)
         part = problem.rows[positions]
         labels = np.array(problem.classes)[part.y] if problem.classes else part.y
         if len(np.unique(part.y)) < len(problem.classes):
             raise ValueError("A class has no row to train on. Merge the rarest classes.")
-        cluster = np.arange(len(labels)) if part.cluster is None else part.cluster
-        rows = Rows(self._rows(positions), labels, part.weight, cluster)
+        rows = Sample(self._rows(positions), labels, weight=part.weight, cluster=part.cluster)
         own = OwnModel(self.source.model, self.source.columns)
         if isinstance(own.model, str):
             columns = own.columns and [column.name for column in problem.table.columns]
@@ -159,15 +157,17 @@ class Retraining:
         is_booster = type(_last_step(own.model)).__name__ in _LIBRARIES
         return (_boosting if is_booster else _reweighting)(own, rows, fold, problem), positions
 
-    def _run(self, model: Refitted, positions: Array) -> Array:
-        return model(model.own.inputs(self._rows(positions)))
+    def _run(self, model: Refitted, X: Any) -> Array:
+        return model(model.own.inputs(X))
 
     def unconstrained(self, problem: Problem) -> Predictor:
         rows, task = problem.rows, problem.unconstrained_task()
         learner, positions = self._learner(problem, np.random.default_rng(problem.seed).permutation(len(rows.X)))
         model: Any = learner.finish(task, learner.fit_unconstrained(task))
         self.n_iter = learner.n_iter
-        return Predictor(model, problem.policy.with_threshold(rows).cutoff(self._run(model, positions), rows.weight))
+        return Predictor(
+            model, problem.policy.with_threshold(rows).cutoff(self._run(model, self._rows(positions)), rows.weight)
+        )
 
     def search(self, problem: Problem) -> Search:
         if problem.validation_rows is not None:
@@ -177,7 +177,7 @@ class Retraining:
         check_parts([problem.rows[at] for at in parts.values()], bool(problem.classes))
         learner, training = self._learner(problem, parts["training"])
         self.bar.update()
-        train, held_out = (replace(problem.rows[at], X=at) for at in (training, parts["certificate"]))
+        train, held_out = (replace(problem.rows[at], X=self._rows(at)) for at in (training, parts["certificate"]))
         policy = problem.policy.with_threshold(train)
         selection = problem.select(learner, [train, train, held_out], policy, held_out, self._run)
         self.n_iter = learner.n_iter

@@ -23,11 +23,11 @@ from .boosters import Booster
 from .rate_penalty import RatePenalty, Rates
 from .score_penalty import Cells, ScorePenalty
 from ...evidence.constraints import RateConstraint
-from ...evidence.rules import Claim
+from ...evidence.rules import CompiledRule
 from ...postprocessing.contrasts import Contrasts, find_contrasts
 
 # %% ../../../nbs/retraining/08_penalties.ipynb #25a1ec7b
-def is_on_rates(claim: Claim) -> bool:
+def is_on_rates(claim: CompiledRule) -> bool:
     "Whether the claim is a set of linear constraints on the decisions."
     return isinstance(claim.rule.measure, RateConstraint) and not claim.attribute.coding.continuous
 
@@ -54,7 +54,7 @@ def rates_of(rules: list[int], task: Task, judge: Judge) -> Rates:
             blocks.append(sparse.csr_matrix((1 / shares[cell], (rows, cell)), (len(weight), contrasts.shares.size)))
         found.append(contrasts)
     n_columns = 1 if judge.policy.against_the_rest else task.width
-    pairs = rate_pairs([judge.claims[rule] for rule in rules], found, n_columns)
+    pairs = rate_pairs([judge.rules[rule] for rule in rules], found, n_columns)
     u = sparse.hstack([sparse.csr_matrix((len(weight), 0)), *blocks], format="csr")
     return Rates(u, weight, pairs._replace(rule=np.array(rules)[pairs.rule]), n_columns)
 
@@ -99,7 +99,7 @@ def _gap(judge: Judge, rule: int, booster: Booster, z: Array) -> float:
 def penalties(task: Task, judge: Judge, booster: Booster, z: Array) -> list[tuple[Penalty, int | slice]]:
     "Each penalty, with the rules that it serves. `z` are the unconstrained model's raw scores."
     speed = min(booster.learning_rate, 0.15)
-    on_rates = [rule for rule, claim in enumerate(judge.claims) if is_on_rates(claim)]
+    on_rates = [rule for rule, claim in enumerate(judge.rules) if is_on_rates(claim)]
     found: list[tuple[Penalty, int | slice]] = []
     if on_rates:
         penalty = RatePenalty(rates_of(on_rates, task, judge), partial(_cutoff, judge), RATE_STEP * speed)

@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from ...data.checks import Array, as_weights
+from ...data.sample import take_rows
 from .boosters import Booster, Derivatives, refuse_settings
 from .losses import Loss
-from ...postprocessing.own_models import take_rows
 from ...storage.foreign_models import import_library
 
 # %% ../../../nbs/retraining/04_xgboost.ipynb #653ce9da
@@ -90,7 +90,7 @@ def xgboost_booster(model: Any, X: Any, labels: Array, weight: Array | None) -> 
 
     def matrix(rows: Array) -> Any:
         weights = None if weight is None else weight[rows]
-        found = xgboost.DMatrix(take_rows(X, rows, None), y[rows], weight=weights, nthread=model.n_jobs, **options)
+        found = xgboost.DMatrix(take_rows(X, rows), y[rows], weight=weights, nthread=model.n_jobs, **options)
         found.set_info(feature_weights=getattr(model, "feature_weights", None))
         return found
 
