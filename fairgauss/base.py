@@ -6,11 +6,10 @@
 __all__ = ['is_watched', 'progress', 'all_or_nothing', 'TableEstimator', 'attribute_of_new_rows', 'FairEstimator']
 
 # %% ../nbs/package/00_base.ipynb #2498a4ae
-import inspect
 import sys
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Self, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -23,9 +22,7 @@ from .data.attributes import Attribute, Coding, check_attribute, encode_attribut
 from .data.checks import Array, check_rows, from_polars, warn
 from .data.tables import TableCoding, centred_if_far, describe_table, split_sensitive
 from .storage.atomic_writes import PathLike
-from .storage.format_versions import with_later_attributes
-from .storage.pickling import by_tags
-from .storage.saved_types import tag_of
+from .storage.pickling import PickledByTag
 from .storage.saving import save_object
 
 # %% ../nbs/package/00_base.ipynb #c09bc0aa
@@ -142,7 +139,7 @@ def attribute_of_new_rows(X: Any, q: Any, coding: Coding, why: str, new_levels: 
     return q
 
 # %% ../nbs/package/00_base.ipynb #461d9cff
-class FairEstimator(TableEstimator):
+class FairEstimator(PickledByTag, TableEstimator):
     "Base of the estimators and embeddings."
 
     __metadata_request__fit = {"sensitive_features": True}  # routed without being asked for, so it is never lost
@@ -177,20 +174,6 @@ class FairEstimator(TableEstimator):
         """
         check_is_fitted(self)
         save_object(self, path)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        "A pickle from an earlier release lacks the newer settings, which take their defaults."
-        settings = inspect.signature(type(self)).parameters.values()
-        defaults = {each.name: each.default for each in settings if each.default is not each.empty}
-        super().__setstate__(defaults | with_later_attributes(tag_of(self), state))
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return by_tags(self).__reduce__() if tag_of(self) else super().__reduce_ex__(protocol)
-
-    def __copy__(self) -> Self:
-        copied = object.__new__(type(self))
-        copied.__dict__ = dict(self.__dict__)
-        return copied
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

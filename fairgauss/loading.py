@@ -19,17 +19,16 @@ import pandas as pd
 
 from .storage.atomic_writes import PathLike
 from .storage.foreign_models import LeftOut, foreign_model
-from .storage.format_versions import check_format, migrate
-from .storage.saved_types import from_state
+from .storage.format_versions import check_format
+from .storage.saved_types import from_state, register_keras_classes
 from .storage.saving import MANIFEST
 
 # %% ../nbs/package/01_loading.ipynb #11d09e76
 def _keras_saving() -> Any:
-    "Keras's own loader. It knows only classes that it has seen, and the wrapper's module imports all of ours."
+    "Keras's own loader, once it has seen our classes."
     import keras
 
-    import fairgauss.training.wrapper  # noqa: F401
-
+    register_keras_classes()
     return keras.saving
 
 
@@ -41,9 +40,11 @@ def _load_keras_config(config: Any, custom_objects: Any) -> Any:
     return _keras_saving().deserialize_keras_object(config, custom_objects, safe_mode=True)
 
 
-def _unpack(node: Any, archive: zipfile.ZipFile, custom_objects: Any, model: Any, max_bytes: float) -> Any:
+def _unpack(
+    node: Any, version: int, archive: zipfile.ZipFile, custom_objects: Any, model: Any, max_bytes: float
+) -> Any:
     def inner(part: Any) -> Any:
-        return _unpack(part, archive, custom_objects, model, max_bytes)
+        return _unpack(part, version, archive, custom_objects, model, max_bytes)
 
     if not isinstance(node, list):
         return node
@@ -78,7 +79,7 @@ def _unpack(node: Any, archive: zipfile.ZipFile, custom_objects: Any, model: Any
         generator = np.random.RandomState()
         generator.set_state(state)
         return generator
-    return from_state(state, tag)
+    return from_state(state, tag, version)
 
 # %% ../nbs/package/01_loading.ipynb #3f9e3d55
 MAX_UNPACKED = 2**30
@@ -113,9 +114,9 @@ def load_object(
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
-            check_format(manifest["format_version"])
-            tree = migrate(manifest["object"], manifest["format_version"])
-            return _unpack(tree, archive, custom_objects, model, max_bytes)
+            version = manifest["format_version"]
+            check_format(version)
+            return _unpack(manifest["object"], version, archive, custom_objects, model, max_bytes)
     except (KeyError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is damaged, or was not saved by fairgauss: {error}") from error
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import fairgauss
+from ..evidence.names import CONSTRAINTS
 
 # %% ../../nbs/cli/00_program.ipynb #6dedbdb5
 class _Once(argparse.Action):
@@ -41,21 +42,7 @@ _RULE: dict[str, dict[str, Any]] = {
         "help": "the largest gap allowed, or the least ratio (fit's default: 0.02, or 0.05 for regression)",
     },
     "--constraint": {
-        "choices": [
-            "demographic_parity",
-            "equalized_odds",
-            "equal_opportunity",
-            "demographic_parity_ratio",
-            "equal_opportunity_ratio",
-            "false_positive_rate_parity",
-            "precision_parity",
-            "error_rate_parity",
-            "recall_floor",
-            "score_parity",
-            "distance_correlation",
-            "mean_ratio",
-            "mean_error_parity",
-        ],
+        "choices": CONSTRAINTS,
         "metavar": "NAME",
         "help": "one of %(choices)s (default: demographic_parity, or score_parity for regression)",
     },

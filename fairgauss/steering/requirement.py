@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..data.checks import check_confidence
-from ..evidence.constraints import BuiltIn, ErrorRateParity, RecallFloor
+from ..evidence.constraints import ErrorRateParity, RecallFloor
+from ..evidence.names import check_named
 from ..evidence.rules import Rule, check_fittable
 from ..loops.penalised import Term
 from ..metrics.cutoffs import DecisionPolicy
@@ -49,6 +50,6 @@ class Requirement:
 
     def get_config(self) -> dict[str, Any]:
         "The same, with the rules as dicts."
-        if not all(isinstance(rule.measure, BuiltIn) for rule in self.rules):
-            raise TypeError("A Constraint of your own cannot be saved in a .keras file. Use save_weights.")
+        for rule in self.rules:
+            check_named(rule.measure, otherwise="save_weights")
         return self.arguments() | {"rules": [vars(rule) | {"constraint": rule.measure.name} for rule in self.rules]}

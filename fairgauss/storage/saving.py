@@ -9,7 +9,6 @@ __all__ = ['MANIFEST', 'write_archive', 'save_object']
 import io
 import json
 import tempfile
-import textwrap
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ import pandas as pd
 from .atomic_writes import PathLike, atomic_path
 from .foreign_models import LeftOut, foreign_state, is_foreign_model
 from .format_versions import FORMAT_VERSION
-from .saved_types import is_keras_object, state_of, tag_of
+from .saved_types import is_keras_object, required_tag, state_of
 
 # %% ../../nbs/storage/10_saving.ipynb #70a181c6
 MANIFEST = "fairgauss.json"
@@ -59,9 +58,7 @@ def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
         return ["foreign_model", _pack(foreign_state(value), archive)]
     if kind is LeftOut:
         return ["left_out", value.name]
-    tag = tag_of(value)
-    if tag is None:
-        raise TypeError(f"{textwrap.shorten(repr(value), 100, placeholder='...')} cannot be saved without pickle.")
+    tag = required_tag(value)
     return [tag, _pack(state_of(value, tag), archive)]
 
 
