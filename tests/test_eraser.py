@@ -14,7 +14,7 @@ import fairgauss as fg
 from fairgauss.cli import main
 from fairgauss.embeddings.discrepancy import group_mmd
 from fairgauss.embeddings.pca import _penalty
-from fairgauss.embeddings.transport import Moments, fit_erasure
+from fairgauss.embeddings.transport import GroupMoments, fit_erasure
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
 
@@ -32,7 +32,7 @@ def read(Y, q, reader=None):
 
 
 def erasure(X, q, shrinkage=1.0):
-    return fit_erasure(Moments(X, q, np.arange(len(X)), q.max() + 1), shrinkage, 64)
+    return fit_erasure(GroupMoments(X, q, np.arange(len(X)), q.max() + 1), shrinkage, 64)
 
 
 @pytest.fixture(scope="module")

@@ -22,28 +22,26 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from ..data.checks import Array
+from .neighbours import drop_self
 from .sampling import searcher
+from ..postprocessing.trees import stratified_folds
 
 # %% ../../nbs/embeddings/07_adversaries.ipynb #b34a88e5
 class Folds(NamedTuple):
-    "Which rows are scored, and together with which."
+    "The folds of the adversaries' cross-validation, and a mask of the rows whose scores count."
 
-    fold: Array  # Each row's; -1 for one that always trains
+    fold: Array  # Each row's fold, or -1 for a row that is always trained on
     scored: Array
     has_clusters: bool
 
 
 def scoring_folds(group: Array, scored: Array, parts: int, cluster: Array | None = None) -> Folds:
-    "Folds for shuffled rows. No fold holds much over one in `parts` of a group."
+    "Stratified folds for shuffled rows. Each holds out at most about 1 / `parts` of any group."
     if cluster is not None:
-        unit, _ = pd.factorize(cluster)
-        first = np.unique(unit, return_index=True)[1]
-        turn = np.argsort(np.argsort(group[first], kind="stable"))
-        return Folds(turn[unit] % parts, scored, True)
+        return Folds(stratified_folds(group, parts, cluster), scored, True)
     count = math.ceil(parts * pd.Series(scored).groupby(group).mean().max())
     folds = np.full(len(group), -1)
-    rows = np.flatnonzero(scored)
-    folds[rows[np.argsort(group[rows], kind="stable")]] = np.arange(len(rows)) % count
+    folds[scored] = stratified_folds(group[scored], count)
     return Folds(folds, scored, False)
 
 
@@ -66,13 +64,11 @@ def other_neighbours(Y: Array, k: int) -> Array:
 
 
 def _nearest(Y: Array, among: Array, k: int, folds: Folds) -> tuple[Array, Array]:
-    "For each row, the distances to the `k` nearest rows of `among` that it may see, and their positions."
+    "The distances to each row's `k` nearest rows in `among`, and their positions. With clusters, its fold is left out."
     if not folds.has_clusters:
         k = min(k, among.sum() - 1)
         distances, found = searcher(Y[among], k + 1).kneighbors(Y)
-        found = np.flatnonzero(among)[found]
-        others = np.argsort(found == np.arange(len(Y))[:, None], axis=1, kind="stable")[:, :k]
-        return np.take_along_axis(distances, others, axis=1), np.take_along_axis(found, others, axis=1)
+        return drop_self(distances, np.flatnonzero(among)[found], np.arange(len(Y)))
     k = min(k, among.sum() - np.bincount(folds.fold[among]).max())
     distances, found = np.empty((len(Y), k)), np.empty((len(Y), k), int)
     for fold in np.unique(folds.fold):
@@ -122,9 +118,8 @@ def attack(Y: Array, group: Array, targets: Array, folds: Folds, seed: int) -> p
     aucs = {}
     for target in targets:
         member = group == target
-        scores = _scores_for(member, Y, neighbours, folds, seed) | {
-            name: each[:, target] for name, each in shared.items()
-        }
+        scores = _scores_for(member, Y, neighbours, folds, seed)
+        scores |= {name: each[:, target] for name, each in shared.items()}
         aucs[target] = {
             name: roc_auc_score(member[scored], score[scored], sample_weight=weights) for name, score in scores.items()
         }
@@ -135,7 +130,7 @@ MIN_GROUP = 20
 
 
 def groups_to_attack(sizes: Array) -> Array:
-    "The groups that have enough rows; none, unless two have. Of only two, one will do."
+    "The groups with enough rows, if at least two have. Of two groups in all, one is attacked: they share an AUC."
     large = np.flatnonzero(sizes >= MIN_GROUP)
     if len(large) < 2:
         return large[:0]

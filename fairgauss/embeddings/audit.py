@@ -20,6 +20,7 @@ from .adversaries import MIN_GROUP, other_neighbours
 from .discrepancy import group_mmd, mmd_floor
 from .leaks import Leak, measure_leak
 from .mmd_bound import measured_rows
+from .neighbours import drop_self
 
 # %% ../../nbs/embeddings/09_audit.ipynb #5a80af63
 def trustworthiness(X: Any, embedding: Any, k: int = 12) -> float:
@@ -43,8 +44,7 @@ def trustworthiness(X: Any, embedding: Any, k: int = 12) -> float:
     Y = as_matrix(embedding, "embedding")
     check_count(n, "The number of rows", 2 * check_count(k, "k") + 1)
     rows = np.random.default_rng(0).permutation(n)[:3000]
-    near = NearestNeighbors(n_neighbors=k + 1).fit(Y).kneighbors(Y[rows], return_distance=False)
-    near = np.take_along_axis(near, np.argsort(near == rows[:, None], axis=1, kind="stable")[:, :k], axis=1)
+    _, near = drop_self(*NearestNeighbors(n_neighbors=k + 1).fit(Y).kneighbors(Y[rows]), rows)
 
     def excess(distances: Array, start: int) -> Array:
         limits = np.take_along_axis(distances, near[start : start + len(distances)], axis=1)

@@ -22,16 +22,16 @@ from ..data.checks import Array, as_matrix, check_count, check_number, warn
 from .audit import audit_embedding
 from .base import FairEmbedding
 from .discrepancy import group_mmd
-from .erasure import whiten, whitening, without_linear_leak
+from .erasure import whitening, without_linear_leak
 from .leak_search import HELD_OUT_SHARE, LeakTest, held_out_leak_test
 from .leaks import can_be_attacked, measure_leak
 from .mmd_bound import check_varies, measured_rows
-from .sampling import hold_out
+from .sampling import MEASURED_ROWS, hold_out
 from ..loops.batches import in_blocks, run_network
 from ..loops.compiled_steps import State, assign, initial_state, seeded, training_steps
 from ..loops.copies import float32_layers
 from ..penalties.kernels import gaussian_kernel, hsic
-from ..penalties.moments import divide, whitened
+from ..penalties.moments import divide, whiten, whitened
 from ..search.bisection import LogSearch
 
 # %% ../../nbs/embeddings/21_autoencoder.ipynb #32fc1eca
@@ -106,13 +106,14 @@ class _Training:
         self.fair = jax.jit(training_steps(self.both, optimiser, _objective(group.max() + 1)))
 
     def solve(self, beta: float, start: State, bandwidths: Any = None) -> State:
+        "Train on from `start`, with the weight `beta` on the penalty."
         run = self.fair if beta else self.plain
         start = start._replace(optimiser=self.start.optimiser)
         state, _ = run(start, {"beta": beta, "bandwidths": bandwidths}, self.data, self.batches)
         return state
 
     def head(self, state: State, erase: bool = True) -> _Head:
-        "Put `state` into the networks, and finish the code of every row."
+        "Load `state`, and fit the last layer that whitens the code and, if `erase`, removes its linear leak."
         assign(self.both, state)
         *body, last = self.encoder.layers
         hidden = in_blocks(lambda block: reduce(lambda h, layer: layer(h), body, block), self.data["x"])
@@ -128,7 +129,7 @@ class _Training:
 
 # %% ../../nbs/embeddings/21_autoencoder.ipynb #86732bfe
 def _audit(code: Array, X: Array, attribute: Attribute, rows: Array, bandwidths: Array) -> Any:
-    rows = rows[attribute.known[rows]][:20_000]
+    rows = rows[attribute.known[rows]][:MEASURED_ROWS]
     if can_be_attacked(code[rows], attribute[rows]):
         return audit_embedding(code[rows], attribute[rows], X=X[rows], bandwidth=bandwidths)
     warn(f"The {len(rows)} held-out rows are too few to audit, so audit_ is None.")

@@ -17,7 +17,7 @@ from ..data.attributes import Attribute
 from ..data.checks import Array, check_count
 from .hiding import Hiding
 from .leaks import Leak
-from .mmd_bound import check_bound, quiet_floor, resolve_bandwidths, resolve_bound
+from .mmd_bound import check_bound, known_rows_floor, resolve_bandwidths, resolve_bound
 from ..search.bisection import Algorithm1, LogSearch, Status
 
 # %% ../../nbs/embeddings/12_base.ipynb #0cc22419
@@ -64,7 +64,7 @@ class FairEmbedding(ClassNamePrefixFeaturesOutMixin, Hiding):
     def _fix_kernel(self, unpenalised: Array, attribute: Attribute | None, octaves: int = 1) -> None:
         "Set `bandwidth_` and `mmd_floor_` from an embedding that was made with no penalty."
         self.bandwidth_ = resolve_bandwidths(self.bandwidth, unpenalised, octaves)
-        self.mmd_floor_: Any = None if attribute is None else quiet_floor(unpenalised, attribute, self.bandwidth_)
+        self.mmd_floor_: Any = None if attribute is None else known_rows_floor(unpenalised, attribute, self.bandwidth_)
 
     @property
     def _search(self) -> LogSearch | Algorithm1:

@@ -32,7 +32,7 @@ from .hiding import Hiding
 from .leak_search import HELD_OUT_SHARE, held_out_leak_test
 from .leaks import measure_leak
 from .sampling import MEASURED_ROWS, hold_out, near_copies, sample_rows
-from .transport import Erasure, Moments, fit_erasure
+from .transport import Erasure, GroupMoments, fit_erasure
 
 # %% ../../nbs/embeddings/22_eraser.ipynb #e7f74a85
 def neighbours_kept(X: Array, Y: Array) -> float:
@@ -61,7 +61,7 @@ def _check_size(width: int, n_groups: int) -> None:
         )
 
 
-def _check_moments(moments: Moments, is_linear: bool) -> None:
+def _check_moments(moments: GroupMoments, is_linear: bool) -> None:
     width, n_rows, n_groups = moments.live.sum(), moments.sizes.sum(), len(moments.sizes)
     if width < n_groups or not moments.pooled.any():
         raise ValueError(
@@ -76,7 +76,11 @@ def _check_moments(moments: Moments, is_linear: bool) -> None:
 
 # %% ../../nbs/embeddings/22_eraser.ipynb #ccaefe25
 AUDITED_ROWS = 4000
-_SHRINKAGES = (100.0, 8.0, 3.0, 1.0, 0.5)
+
+
+def _leak_settings(rank: int | None) -> list[tuple[Any, Any]]:
+    "The shrinkages and ranks that `max_leak` tries, from the mildest erasure to the strongest."
+    return [(100.0, rank), (8.0, rank), (3.0, rank), (1.0, rank), (0.5, None)]
 
 
 class FairEraser(OneToOneFeatureMixin, Hiding):
@@ -183,8 +187,8 @@ class FairEraser(OneToOneFeatureMixin, Hiding):
         self.erasure_ = self._fit_and_measure(vectors, attribute, as_clusters(clusters))
         return self
 
-    def _moments(self, X: Array, attribute: Attribute, rows: Array) -> Moments:
-        moments = Moments(X, attribute.group, rows, len(attribute.coding.groups))
+    def _moments(self, X: Array, attribute: Attribute, rows: Array) -> GroupMoments:
+        moments = GroupMoments(X, attribute.group, rows, len(attribute.coding.groups))
         _check_moments(moments, self.method == "linear")
         return moments
 
@@ -196,11 +200,7 @@ class FairEraser(OneToOneFeatureMixin, Hiding):
         shrinkage = None if self.method == "linear" else self.shrinkage
         sample = held[sample_rows(attribute[held], AUDITED_ROWS)]
         if self.max_leak is not None:
-            settings = (
-                [(each, self.rank if each > _SHRINKAGES[-1] else None) for each in _SHRINKAGES]
-                if shrinkage
-                else [(None, None)]
-            )
+            settings = [(None, None)] if self.method == "linear" else _leak_settings(self.rank)
             candidates = ((1 / each if each else 0.0, fit_erasure(moments, each, rank)) for each, rank in settings)
             leak_test = held_out_leak_test(attribute, held, seed, len(settings), cluster)
             tested = self._meet_leak(candidates, lambda erasure: erasure(X), leak_test)

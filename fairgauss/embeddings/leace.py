@@ -36,7 +36,7 @@ class LowRank(NamedTuple):
 
 
 def leace(covariance: Array, offsets: Array, shares: Array, most: int | None = None) -> LowRank:
-    "What LEACE takes from centred rows. `offsets` are the groups' centred means; at `most` so many directions go."
+    "The projection that LEACE subtracts from centred rows, of rank up to `most`. `offsets` are centred group means."
     live = live_columns(covariance)
     scale = np.sqrt(covariance.diagonal()[live])
     correlation = covariance[np.ix_(live, live)] / np.outer(scale, scale)

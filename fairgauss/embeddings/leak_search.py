@@ -11,23 +11,22 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.stats import norm
 
 from ..data.attributes import Attribute
-from ..data.checks import Array, warn
+from ..data.checks import Array
 from .adversaries import MIN_GROUP, groups_to_attack
 from .leaks import Leak, measure_leak
 from .sampling import MEASURED_ROWS
 from ..metrics.question import group_sizes
-from ..search.bisection import SearchResult, Status
+from ..search.bisection import SearchResult, Step, conclude
 
 # %% ../../nbs/embeddings/10_leak_search.ipynb #5ce8541d
 HELD_OUT_SHARE = 0.3
 
 
 class LeakTest(NamedTuple):
-    "How candidates are judged. Each function takes a candidate's embedding of all the rows."
+    "Two measurements of a candidate's leak, the second by fresh adversaries. Both take its embedding of all the rows."
 
     search: Callable[[Array], Leak]
     confirm: Callable[[Array], Leak]
@@ -47,7 +46,7 @@ def _required_leak(Y: Array, *arguments: Any, **options: Any) -> Leak:
 
 
 def map_leak_test(attribute: Attribute, seed: int) -> LeakTest:
-    "For a map of the rows of `attribute`."
+    "The test for a map, which has no rows but those that it was drawn from."
     _enough_rows(attribute, "rows")
     search, confirm = (partial(_required_leak, attribute=attribute, seed=seed + i, thorough=i > 0) for i in (0, 1))
     return LeakTest(search, confirm, 0.0)
@@ -56,7 +55,7 @@ def map_leak_test(attribute: Attribute, seed: int) -> LeakTest:
 def held_out_leak_test(
     attribute: Attribute, held: Array, seed: int, count: int, cluster: Array | None = None
 ) -> LeakTest:
-    "For a function that was fitted without the rows `held`. The second set of adversaries learns from those alone."
+    "The test for `count` transforms that were fitted without the rows `held`. It confirms on those rows alone."
     held_cluster = None if cluster is None else cluster[held]
     _enough_rows(attribute[held], "held-out rows", held_cluster)
     scored = np.isin(np.arange(len(attribute)), held)
@@ -114,13 +113,8 @@ def search_leak(
         least = min((each.leak or each.searched).value for each in tried)
         candidate = next(each for each in tried if (each.leak or each.searched).value <= least + 0.005)
     leak = candidate.leak or confirmed(candidate)
-    cause = _cause(leak, bound, leak_test.margin)
     most_rows = max(leak.n_rows, candidate.searched.n_rows)
     reason = f"the leak is {leak.value:.3f} against a bound of {bound:.3g}, by adversaries with {most_rows:,} rows"
-    if cause:
-        reason = f"{cause}; {reason}"
-        warn(f"The bound was not met: {reason}.")
-    steps = [(each.weight, (each.leak or each.searched).value, 0.0) for each in tried]
-    trace = pd.DataFrame(steps, columns=["beta", "value", "drift"])
-    status = Status.NOT_MET if cause else Status.MET
-    return SearchResult(status, reason, candidate.weight, leak.value, bound, trace, candidate.solution), leak
+    steps = [Step(each.weight, (each.leak or each.searched).value, 0.0, None) for each in tried]
+    chosen = Step(candidate.weight, leak.value, 0.0, candidate.solution)
+    return conclude(steps, chosen, bound, reason, _cause(leak, bound, leak_test.margin)), leak

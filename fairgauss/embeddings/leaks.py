@@ -29,8 +29,8 @@ class Leak:
     aucs: pd.DataFrame  # A row for each adversary, and a column for each group that was attacked
     errors: pd.Series  # The standard error of each column
     unjudged: list[str]  # The groups that were too small
-    n_rows: int  # That the adversaries had, to learn from and to score
-    width: int  # Of the embedding
+    n_rows: int  # How many rows the adversaries had, for training and scoring together
+    width: int  # The embedding's number of columns
 
     @property
     def balanced(self) -> pd.Series:
@@ -39,7 +39,7 @@ class Leak:
 
     @property
     def by_group(self) -> pd.Series:
-        "The leak of each group."
+        "For each group, the best adversary's AUC in telling it from the rest."
         as_they_are = self.aucs.drop("stacked").max().clip(lower=0.5)
         flipped = np.maximum(1 - self.aucs.filter(like="-NN", axis=0).min(), self.aucs.loc["stacked"])
         return as_they_are.where(self.balanced, np.maximum(as_they_are, flipped))
@@ -55,7 +55,7 @@ class Leak:
 
     @property
     def chances(self) -> pd.Series:
-        "The chance level of each group."
+        "For each group, the largest AUC that the best adversary is likely to reach by chance."
         return (0.5 + norm.isf(0.025 / self.aucs.size) * 2**0.5 * self.errors).clip(upper=1)
 
     @property
@@ -97,9 +97,8 @@ def measure_leak(
     group = attribute.group[rows]
     cluster = near_copies(Y[rows]) if cluster is None else cluster[rows]
     labels = np.array(attribute.coding.labels, object)
-    scored = _first_of_each(
-        group, np.full(len(rows), True) if scored is None else scored[rows], 10_000 if thorough else 1500
-    )
+    scored = np.full(len(rows), True) if scored is None else scored[rows]
+    scored = _first_of_each(group, scored, 10_000 if thorough else 1500)
     sizes = group_sizes(attribute[rows[scored]], None if cluster is None else cluster[scored])
     targets = groups_to_attack(sizes)
     if not len(targets):
@@ -107,6 +106,5 @@ def measure_leak(
     folds = scoring_folds(group, scored, 5 if thorough else 3, cluster)
     aucs = attack(Y[rows], group, targets, folds, seed).set_axis(labels[targets], axis=1)
     variances = (1 / sizes[targets] + 1 / (sizes.sum() - sizes[targets])) / 12
-    return Leak(
-        aucs, pd.Series(np.sqrt(variances), aucs.columns), list(labels[sizes < MIN_GROUP]), len(rows), Y.shape[1]
-    )
+    errors = pd.Series(np.sqrt(variances), aucs.columns)
+    return Leak(aucs, errors, list(labels[sizes < MIN_GROUP]), len(rows), Y.shape[1])

@@ -16,6 +16,7 @@ from .mmd_bound import EXACT_ROWS, MAX_EXACT_ROWS
 
 # %% ../../nbs/embeddings/13_map_setup.ipynb #ba150cd6
 def start_map(X: Array, group: Array | None, n_components: int, seed: int) -> Array:
+    "t-SNE's start: small principal components of `X`, less the directions in which the groups' means differ."
     X = X - X.mean(axis=0)
     X = X / abs(X).max()
     if group is not None:
@@ -44,6 +45,7 @@ def balance_groups(attribute: Attribute) -> Array:
 
 # %% ../../nbs/embeddings/13_map_setup.ipynb #f64c499c
 def draw_jitter(Y: Array, attribute: Attribute, size: float, seed: int) -> Array:
+    "Normal noise for the map `Y`, whose scale is `size` times the median distance to a near neighbour."
     smallest_group = np.bincount(attribute.group[attribute.known]).min()
     k = int(np.clip(round(1.6 * len(Y) / smallest_group), 5, 30))
     distances, _ = KDTree(Y).query(Y[:: 1 + len(Y) // 5000], [min(k + 1, len(Y))])

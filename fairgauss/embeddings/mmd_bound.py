@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['EXACT_ROWS', 'MAX_EXACT_ROWS', 'spread', 'rescaled', 'map_sums', 'mean_over_pairs', 'MapConstraint', 'as_penalised',
-           'check_bound', 'check_varies', 'resolve_bandwidths', 'resolve_bound', 'measured_rows', 'quiet_floor',
+           'check_bound', 'check_varies', 'resolve_bandwidths', 'resolve_bound', 'measured_rows', 'known_rows_floor',
            'lbfgs_solver']
 
 # %% ../../nbs/embeddings/06_mmd_bound.ipynb #17eff844
@@ -41,7 +41,7 @@ def rescaled(Y: Any, to: float) -> Any:
 
 
 def map_sums(like: Array, bandwidths: list[float]) -> Callable[[Tensor, Any], Tensor]:
-    "A function for VᵀKV, suited to maps of about the shape and extent of `like`."
+    "A function `(Y, V) -> VᵀKV`, where K is the kernel matrix of a map like `like`. Large maps use the grid."
     nodes = 4 * np.ptp(like, axis=0).max() / min(bandwidths)  # leaves room for the map to widen
     if len(like) > EXACT_ROWS and like.shape[1] == 2 and nodes <= 1024:
         size = int(64 * np.ceil(nodes / 64))
@@ -99,7 +99,7 @@ def as_penalised(mmd2: Tensor, squared: bool) -> Tensor:
 
 # %% ../../nbs/embeddings/06_mmd_bound.ipynb #314931a3
 def check_bound(delta: float | None, relative_delta: float | None, rho: float | None = None) -> None:
-    "Refuse settings that are not a bound."
+    "Refuse a bound that is not positive, or that is given both ways."
     if delta is not None and relative_delta is not None:
         raise ValueError("Give delta or relative_delta, not both.")
     for name, value in (("delta", delta), ("relative_delta", relative_delta), ("rho", rho)):
@@ -116,7 +116,7 @@ def check_varies(X: Array, needs_median: bool) -> None:
 
 
 def resolve_bandwidths(bandwidth: Any, points: Array, octaves: int = 1) -> Array:
-    "The bandwidths given, or else `octaves` of them, each half the last, from the median heuristic on `points`."
+    "The user's bandwidths, or else the median heuristic on `points` and its halvings: `octaves` in all."
     if bandwidth is not None:
         return np.array(as_bandwidths(bandwidth))
     return median_bandwidth(points) * 0.5 ** np.arange(octaves)
@@ -125,7 +125,7 @@ def resolve_bandwidths(bandwidth: Any, points: Array, octaves: int = 1) -> Array
 def resolve_bound(
     delta: float | None, relative_delta: float | None, unconstrained: Callable[[], float], floor: float
 ) -> float:
-    "The bound on the MMD."
+    "The bound on the MMD: `delta`, or a share of the unconstrained MMD. The default is a tenth, but at least `floor`."
     if delta is not None:
         return delta
     if relative_delta is not None:
@@ -139,7 +139,7 @@ def measured_rows(attribute: Attribute) -> Array:
     return sample_rows(attribute)
 
 
-def quiet_floor(Y: Array, attribute: Attribute, bandwidths: Any) -> float:
+def known_rows_floor(Y: Array, attribute: Attribute, bandwidths: Any) -> float:
     "`mmd_floor` on the rows whose attribute is known."
     return mmd_floor(Y[attribute.known], attribute[attribute.known], bandwidths)
 

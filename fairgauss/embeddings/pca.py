@@ -20,7 +20,6 @@ from ..data.attributes import Attribute
 from ..data.checks import Array, as_matrix
 from .base import FairEmbedding
 from .discrepancy import group_contrasts, group_mmd
-from .erasure import whiten
 from .leak_search import HELD_OUT_SHARE, held_out_leak_test
 from .leaks import measure_leak
 from fairgauss.embeddings.mmd_bound import (
@@ -32,7 +31,7 @@ from fairgauss.embeddings.mmd_bound import (
 )
 from .sampling import hold_out, sample_rows
 from ..penalties.kernels import kernel_means
-from ..penalties.moments import waves
+from ..penalties.moments import waves, whiten
 from ..search.bisection import Algorithm1, LogSearch
 
 # %% ../../nbs/embeddings/20_pca.ipynb #edee283b

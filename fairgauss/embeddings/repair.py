@@ -19,8 +19,8 @@ from fairgauss.embeddings.mmd_bound import (
     as_penalised,
     check_bound,
     check_varies,
+    known_rows_floor,
     lbfgs_solver,
-    quiet_floor,
     rescaled,
     resolve_bandwidths,
     resolve_bound,
@@ -74,7 +74,7 @@ def repair_embedding(
     scale = spread(given)
     base = rescaled(given, 1.0)
     constraint = MapConstraint(base, attribute.group, [sigma / scale for sigma in bandwidths])
-    floor = quiet_floor(given, attribute, bandwidths)
+    floor = known_rows_floor(given, attribute, bandwidths)
     delta = resolve_bound(delta, relative_delta, lambda: constraint.measure(base), floor)
 
     def objective(Y: Tensor, beta: float) -> Tensor:

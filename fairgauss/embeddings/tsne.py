@@ -21,7 +21,7 @@ from ..data.attributes import Attribute, Coding
 from ..data.checks import Array, check_choice, check_count, check_number
 from .affinities import affinities
 from .base import FairEmbedding
-from .descent import Objective, eased_schedule, follow_gradient, steady_schedule
+from .descent import KLDivergence, eased_schedule, follow_gradient, steady_schedule
 from .leak_search import LeakTest, map_leak_test
 from .leaks import Leak, measure_leak
 from .map_setup import balance_groups, draw_jitter, is_exact, start_map
@@ -33,10 +33,10 @@ from ..storage.atomic_writes import PathLike
 from ..storage.saving import save_object
 
 # %% ../../nbs/embeddings/16_tsne.ipynb #29570f68
-def _draw(model: "FairTSNE", X: Array, group: Array | None) -> tuple[Objective, Array]:
+def _draw(model: "FairTSNE", X: Array, group: Array | None) -> tuple[KLDivergence, Array]:
     exact = is_exact(model.gradient, len(X), model.n_components)
     with progress(model.verbose, "Drawing the map", check_count(model.max_iter, "max_iter", 4)) as bar:
-        objective = Objective(affinities(X, model.perplexity, group), exact)
+        objective = KLDivergence(affinities(X, model.perplexity, group), exact)
         start = start_map(X, group, model.n_components, model.seed_)
         schedule = eased_schedule(len(X), model.max_iter)
         return objective, follow_gradient(objective.gradient, start, schedule, tick=bar.update)
@@ -46,7 +46,7 @@ _LEAK_SHARES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.0, 1.0)
 
 
 def _solver(
-    objective: Objective, constraint: MapConstraint, squared: bool, steps: int, tick: Callable[[], object]
+    objective: KLDivergence, constraint: MapConstraint, squared: bool, steps: int, tick: Callable[[], object]
 ) -> Callable[..., Array]:
     push = jax.jit(jax.grad(lambda Y, beta: beta * as_penalised(constraint.between_groups(Y), squared)))
 
@@ -238,7 +238,7 @@ class FairTSNE(FairEmbedding):
         if self.embedding_ is plain:
             self._hidden = None
 
-    def _constrained(self, objective: Objective, Y: Array, noise: Array, attribute: Attribute) -> Array:
+    def _constrained(self, objective: KLDivergence, Y: Array, noise: Array, attribute: Attribute) -> Array:
         "A map that meets the bound once `noise` is added to it."
         constraint = MapConstraint(Y + noise, attribute.group, self.bandwidth_.tolist())
         with progress(self.verbose, "Searching for the weight") as bar:

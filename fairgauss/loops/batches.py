@@ -92,13 +92,13 @@ def check_groups(rows: Rows) -> None:
 # %% ../../nbs/loops/01_batches.ipynb #36aac04e
 @dataclass(frozen=True)
 class Output:
-    "Which of a model's outputs is meant. By default, all of them."
+    "Selects one of a model's outputs, by name or position. By default, it selects them all."
 
     name: str | None = None
     position: int | None = None
 
     def of(self, parts: Any) -> Any:
-        "The part of some outputs, targets or weights that is meant."
+        "The selected output's part of `parts`, which are a model's outputs, targets or weights."
         if self.position is None or not isinstance(parts, dict | list | tuple):
             return parts
         return parts.get(self.name) if isinstance(parts, dict) else parts[self.position]

@@ -39,7 +39,7 @@ def epoch_batches(n: int, batch_size: int, rng: np.random.Generator | None) -> A
 
 # %% ../../nbs/loops/07_compiled_steps.ipynb #5bc7a78d
 class State(NamedTuple):
-    "All that changes in one run."
+    "The values of a model's trainable and other variables, and of its optimiser's."
 
     trainable: list[Tensor]
     fixed: list[Tensor]
@@ -64,7 +64,7 @@ def assign(model: keras.Model, state: State) -> keras.Model:
 
 # %% ../../nbs/loops/07_compiled_steps.ipynb #1e9d8cc5
 def finished(model: keras.Model, optimiser: keras.optimizers.Optimizer, state: State) -> State:
-    "`state` as `fit` would leave it."
+    "`state` after the optimiser's final update, which puts in a moving average of the weights if it keeps one."
     variables = model.trainable_variables
     values = zip([*variables, *optimiser.variables], state.trainable + state.optimiser, strict=True)
     with keras.StatelessScope(list(values)) as scope:

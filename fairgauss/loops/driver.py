@@ -66,16 +66,16 @@ class TermOnRows(NamedTuple):
 
 
 class Branch(NamedTuple):
-    "Where penalised runs start."
+    "A trained state and a prepared penalty, from which runs go on at several weights."
 
     start: State
     terms: Sequence[ProbedTerm]
-    unit: float  # The raw weight for a weight of 1
+    unit: float  # μ for a weight of 1
 
     def job(self, epochs: Sequence[Array], weights: Sequence[float], **settings: float) -> Job:
         "A run for each of `weights`, all with the same other `settings`."
         shared = {name: [value] * len(weights) for name, value in settings.items()}
-        return Job(self.start, epochs, {"mu": [mu * self.unit for mu in weights], **shared}, self.terms)
+        return Job(self.start, epochs, {"mu": [weight * self.unit for weight in weights], **shared}, self.terms)
 
 
 class Driver:

@@ -38,7 +38,7 @@ def finalize_layers(model: keras.Model) -> None:
 
 # %% ../../nbs/loops/00_keras_internals.ipynb #04fe1d4d
 def check_plain_steps(model: keras.Model) -> None:
-    "Refuse a model with a step of its own."
+    "Refuse a model that overrides Keras's steps, loss or metrics, since those would not be called."
     for name in ("train_step", "test_step", "compute_loss", "compute_metrics"):
         if getattr(type(model), name) is not getattr(keras.Model, name):
             raise ValueError(

@@ -81,7 +81,7 @@ def workers() -> list[Any]:
 
 
 def in_parallel(work: Callable[..., Any], jobs: Sequence[Any], tick: Callable[[int], object]) -> list[Any]:
-    "`work(job, device, tick)` for each job."
+    "Run `work(job, device, tick)` for each job on a free worker. `tick` reports progress, and stops an abandoned job."
     free: queue.SimpleQueue[Any] = queue.SimpleQueue()
     for device in workers():
         free.put(device)

@@ -22,7 +22,7 @@ from fairgauss.penalties.formulas import (
     attribute_features,
     cross_covariance,
     normal_information,
-    normal_surprise,
+    normal_nll,
     shifted_pairs,
     total_correlation,
 )
@@ -142,7 +142,7 @@ class GaussianizedTotalCorrelationLoss(DependenceLoss):
         if self.joint_flow is None:
             return total_correlation(self.gaussianized(z), attribute_features(self.flow_q, q, w), w)
         if self.estimator == "nll":
-            return normal_surprise(self.joint_flow, z, q, w)
+            return normal_nll(self.joint_flow, z, q, w)
         return shifted_pairs(self.joint_flow, z, q, w)
 
     def coding_for(self, z_width: int) -> Coding | None:

@@ -15,12 +15,13 @@ from jax import Array as Tensor
 from jax.custom_derivatives import SymbolicZero
 from jax.scipy.special import erf
 
+from .cosines import N_COSINES
 from .moments import cosine, divide
 
 # %% ../../nbs/penalties/03_gradient.ipynb #2b3daf9f
-ORDERS = np.arange(1, 9, dtype=np.float32)  # k
+ORDERS = np.arange(1, N_COSINES + 1, dtype=np.float32)  # k
 _FREQUENCIES = np.tile(ORDERS / 2, 2)
-_PHASES = np.array([0, 0.25], np.float32).repeat(len(ORDERS))
+_PHASES = np.array([0, 0.25], np.float32).repeat(N_COSINES)
 _AMPLITUDES = np.r_[2**0.5 / ORDERS, np.full_like(ORDERS, np.pi**0.5)]
 
 
@@ -33,7 +34,7 @@ def _value_and_gradient(Z: Tensor, B: Tensor, w: Tensor) -> tuple[Tensor, Tensor
 
     waves = _AMPLITUDES * cosine(_FREQUENCIES * (1 + erf(S / 2**0.5)) / 2 + _PHASES)
     features, slopes = jnp.split(waves, 2, axis=1)
-    A = features - (w.T @ waves)[:, : len(ORDERS)]
+    A = features - (w.T @ waves)[:, :N_COSINES]
     weighted = w * B
     s = (weighted**2).sum(axis=1, keepdims=True)
     G = weighted @ (weighted.T @ A) - s * A

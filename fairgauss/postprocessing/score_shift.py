@@ -13,7 +13,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ..data.checks import Array
-from .contrasts import cosines, rank_table
+from ..penalties.cosines import cosines
+from .contrasts import rank_table
 from .dual import Dual, soft_choice
 
 # %% ../../nbs/postprocessing/03_score_shift.ipynb #c75aee15
