@@ -77,9 +77,9 @@ def tsne(name: str, n: int) -> Figures:
     with timed() as figures:
         Y = np.asarray(fit(X))
     from fairgauss.embeddings.affinities import affinities
-    from fairgauss.embeddings.descent import Objective
+    from fairgauss.embeddings.descent import KLDivergence
 
-    kl = {} if name == "balanced" else {"kl": Objective(affinities(X, 30), exact=False).value(Y)}
+    kl = {} if name == "balanced" else {"kl": KLDivergence(affinities(X, 30), exact=False).value(Y)}
     return figures | kl | {"trustworthiness": fg.trustworthiness(X, Y)}
 
 

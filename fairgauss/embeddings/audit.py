@@ -44,7 +44,8 @@ def trustworthiness(X: Any, embedding: Any, k: int = 12) -> float:
     Y = as_matrix(embedding, "embedding")
     check_count(n, "The number of rows", 2 * check_count(k, "k") + 1)
     rows = np.random.default_rng(0).permutation(n)[:3000]
-    _, near = drop_self(*NearestNeighbors(n_neighbors=k + 1).fit(Y).kneighbors(Y[rows]), rows)
+    distances, near = NearestNeighbors(n_neighbors=k + 1).fit(Y).kneighbors(Y[rows])
+    _, near = drop_self(distances, near, rows)
 
     def excess(distances: Array, start: int) -> Array:
         limits = np.take_along_axis(distances, near[start : start + len(distances)], axis=1)
