@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 
 import fairgauss as fg
+from fairgauss.loops.compiled_steps import epoch_batches
 from fairgauss.loops.copies import fresh_network
+from fairgauss.loops.driver import Driver, TermOnRows
+from fairgauss.loops.runner import Job, Runner
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 X, y, q, _ = fg.make_linear(500)
@@ -96,3 +99,19 @@ def test_seeds_differ_and_a_penalty_may_be_made_per_seed():
 def test_bad_input_names_its_cause(change, message):
     with pytest.raises(ValueError, match=message):
         fg.sweep(build, X, y, **{"q": q, "loss": "mse"} | change)
+
+
+def test_each_term_of_a_branch_is_trained_for_and_calibrated_by_itself():
+    x = np.float32(np.random.default_rng(0).standard_normal((512, 3)))
+    network = fresh_network(lambda: keras.Sequential([keras.layers.Dense(1)]), x, seed=0)
+    runner = Runner(network, keras.optimizers.SGD(0.05), "mse", {"x": x, "y": x.sum(axis=1)})
+    driver = Driver(runner, np.arange(512), 512)
+    epochs = [epoch_batches(512, 512, None)] * 60
+    [(plain, _)] = driver.train([Job(runner.start, epochs, {"mu": [0]})], lambda runs: None)
+    terms = [TermOnRows("demographic_parity", fg.check_attribute(q)) for q in (x[:, 0], x[:, 1] > 0)]
+    penalty = fg.GaussianizedTotalCorrelationLoss()
+    first, second, both = (driver.branch(plain, penalty, some, True) for some in (terms[:1], terms[1:], terms))
+    np.testing.assert_allclose([both.unit * term.scale for term in both.terms], [first.unit, second.unit])
+    runs = driver.train([branch.job(epochs, [0.5]) for branch in (first, second, both)], lambda runs: None)
+    has_shrunk = [(abs(state.trainable[0][:, 0]) < 0.5).tolist() for state, _ in runs]
+    assert has_shrunk == [[True, False, False], [False, True, False], [True, True, False]]
