@@ -7,7 +7,8 @@ import pandas as pd
 from omegaconf import DictConfig
 
 from fairgauss.data.checks import Array
-from fairgauss.evidence.e_values import PairCounts, alarm_bets, line_of, log_wealth, pooled_evidence
+from fairgauss.evidence.e_values import PairCounts, alarm_bets, log_wealth, pooled_evidence
+from fairgauss.evidence.measures import FLOOR, GAP, RATIO
 
 PERIODS = 60
 LEVEL = np.log(20)
@@ -29,7 +30,7 @@ def _counts(rng: Rng, rates: Array, rows: int, share: float) -> PairCounts:
 
 def _looks(counts: PairCounts, comparison: str, bound: float) -> tuple[Array, Array]:
     """After each period, whether the alarm is up, and whether the pooled limit is within the bound."""
-    line = line_of(comparison, bound)
+    line = comparison.line(bound)
     _, evidence = log_wealth(alarm_bets(counts, *line), np.full(counts.n_a.shape, True))
     return evidence >= LEVEL, pooled_evidence(counts, *line).min(axis=1) >= LEVEL
 

@@ -10,7 +10,8 @@ import pytest
 
 import fairgauss as fg
 from fairgauss.cli import main
-from fairgauss.evidence.e_values import PairCounts, alarm_bets, line_of, log_wealth, pooled_evidence
+from fairgauss.evidence.e_values import PairCounts, alarm_bets, log_wealth, pooled_evidence
+from fairgauss.evidence.measures import FLOOR, GAP, RATIO
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
 RATIO = {"bound": 0.8, "constraint": "demographic_parity_ratio"}
@@ -33,7 +34,7 @@ def follow(table, **options):
 @pytest.mark.parametrize(("comparison", "bound", "rates"), [("ratio", 0.8, [0.4, 0.32]), ("gap", 0.05, [0.08, 0.03])])
 def test_a_model_on_its_bound_seldom_raises_the_alarm_or_is_met(comparison, bound, rates, n):
     rng = np.random.default_rng(0)
-    line, sizes, ever = line_of(comparison, bound), np.full((60, 2), n // 2), []
+    line, sizes, ever = comparison.line(bound), np.full((60, 2), n // 2), []
     for _ in range(200):
         hits = rng.binomial(sizes, rates)
         counts = PairCounts(hits, sizes, hits[:, ::-1], sizes)

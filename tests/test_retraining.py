@@ -25,10 +25,11 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import fairgauss as fg
 from fairgauss.cli import main
-from fairgauss.estimators.retraining.rate_penalty import RatePenalty, Rates
+from fairgauss.estimators.retraining.rate_penalty import RatePenalty, CellRates
 from fairgauss.estimators.retraining.reweighting import relabelled
 from fairgauss.estimators.retraining.score_penalty import Cells, ScorePenalty
-from fairgauss.postprocessing.rate_rules import Pairs
+from fairgauss.evidence.linear import LinearRules
+from fairgauss.evidence.measures import GAP
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
 AIMED = {"method": "retrain", "confidence": None, "random_state": 0, "verbose": False}
@@ -409,8 +410,8 @@ def test_the_gradients_for_several_classes_are_those_of_the_penalties(seed):
     direction, weight = rng.normal(size=3) * np.c_[np.tanh(z[:, 0]) + group], np.full(4000, 1 / 4000)
     cells = Cells(group, np.array([[1.0], [-1.0]]), weight)
     on_scores = ScorePenalty(cells, np.ones(1), gap=lambda z: 1.0, step=1.0)
-    pairs = Pairs(np.array([3, 2]), np.array([0, 5]), np.zeros(2, int), np.zeros(2, bool))
-    on_rates = RatePenalty(Rates(scipy.sparse.csr_matrix(2 * np.eye(2)[group]), weight, pairs, 3), None, 0.1)
+    pairs = LinearRules(sparse.eye(6), np.zeros(6), np.array([3, 2]), np.array([0, 5]), np.zeros(2, int), {0: GAP})
+    on_rates = RatePenalty(CellRates(scipy.sparse.csr_matrix(2 * np.eye(2)[group]), weight, pairs, 3), None, 0.1)
     on_scores.steer(z, 0.0)
     on_rates.steer(z, np.zeros(1))
 

@@ -18,7 +18,7 @@ from scipy.stats import norm
 from ..data.checks import Array, as_matrix
 from ..data.sample import Sample
 from .objectives import Accuracy, BalancedAccuracy, Objective, Payoff
-from ..evidence.constraints import Constraint
+from ..evidence.measures import Constraint
 from ..evidence.rules import CompiledRule
 from ..evidence.scored_rows import ScoredRows
 from ..evidence.testing import grouped_rows
@@ -67,14 +67,24 @@ class OutputPolicy:
             return cutoff_for_rate(z[:, 0], self.selection_rate, weight)
         return 0.5 if self.threshold is None else float(self.threshold)
 
-    def for_claim(self, claim: CompiledRule, rows: ScoredRows) -> ScoredRows:
-        "`rows` as the claim's constraint should see them."
-        if not claim.rule.measure.on_decisions:
-            return rows
+    def as_seen_by(self, rule: CompiledRule, rows: ScoredRows) -> ScoredRows:
+        "`rows` as the rule's constraint should see them."
+        if not rule.measure.on_decisions:
+            return (
+                replace(rows, z=rows.z[:, -1:]) if self.against_the_rest and rule.measure.demands.two_classes else rows
+            )
         if not self.against_the_rest:
             return replace(rows, classes=self.class_names)
         positive = self.n_classes - 1
         return replace(rows, y=(rows.y == positive).astype(int), z=(rows.decisions == positive)[:, None])
+
+    def cell_labels(self, rule: CompiledRule, y: Array) -> Array:
+        "The label within which `rule` compares groups. If it needs no labels, that is 0 for everyone."
+        if not rule.measure.demands.labels:
+            return np.zeros(len(y), int)
+        if not self.n_classes:
+            raise ValueError(f"{rule.measure.name} compares groups within each label, so it needs classes.")
+        return (y == self.n_classes - 1).astype(int) if self.against_the_rest else y
 
     def gain(self, rows: ScoredRows) -> float:
         "The objective, on the rows that have an outcome."
@@ -126,26 +136,25 @@ class Candidate(NamedTuple):
     rarer_decisions: float = 1.0  # The share of rows that do not get the commonest decision, if decisions are judged
 
 
-def judged_groups(claim: CompiledRule, cluster: Array | None) -> Array:
-    "The groups in which `claim` has enough rows to judge."
-    small = small_groups(claim.attribute, cluster, claim.rule.min_group_size)
-    return np.unique(claim.attribute.group[judged_rows(claim.attribute, small)])
+def judged_groups(rule: CompiledRule, cluster: Array | None) -> Array:
+    "The groups in which `rule` has enough rows to judge."
+    small = small_groups(rule.attribute, cluster, rule.stated.min_group_size)
+    return np.unique(rule.attribute.group[judged_rows(rule.attribute, small)])
 
 
 def rows_in_groups(part: Sample, groups: list[Array]) -> list[Array]:
-    "For each claim, which rows of `part` are in its `groups`, and have an outcome if it needs one."
+    "For each rule, which rows of `part` it can use, and are in its `groups`."
     return [
-        np.isin(claim.attribute.group, among) & (part.known | (claim.rule.measure.criterion == "demographic_parity"))
-        for claim, among in zip(part.rules, groups, strict=True)
+        np.isin(rule.attribute.group, among) & rule.counts(part) for rule, among in zip(part.rules, groups, strict=True)
     ]
 
 
-def _counted_rows(claim: CompiledRule, sized_by: CompiledRule, sizing_rows: ScoredRows) -> dict[str, Array]:
-    "For each of the claim's groupings, the rows whose group the certificate will judge."
+def _counted_rows(rule: CompiledRule, sized_by: CompiledRule, sizing_rows: ScoredRows) -> dict[str, Array]:
+    "For each of the rule's groupings, the rows whose group the certificate will judge."
     counted = {}
     for name, (rows, small) in grouped_rows(sized_by, sizing_rows).items():
         groups = np.unique(rows.attribute.group[judged_rows(rows.attribute, small)])
-        counted[name] = np.isin(claim.groupings[name].group, groups)
+        counted[name] = np.isin(rule.groupings[name].group, groups)
     return counted
 
 
@@ -165,31 +174,49 @@ class Judge:
         self.rules = validation.rules
         self.policy = policy
         self.n_certificate = n_certificate
-        self.bounds = np.array([claim.shortfall(claim.rule.bound) for claim in self.rules])
+        self.bounds = np.array([rule.allowance for rule in self.rules])
         self.bound = float(self.bounds[0]) if len(self.rules) == 1 else 1.0
-        self.on_decisions = [claim.rule.measure.on_decisions for claim in self.rules]
+        self.on_decisions = [rule.measure.on_decisions for rule in self.rules]
         self.by_objective = any(self.on_decisions) or policy.has_stated_objective
-        self.groups = [judged_groups(claim, sized_by.cluster) for claim in sized_by.rules]
+        self.groups = [judged_groups(rule, sized_by.cluster) for rule in sized_by.rules]
         sizing_rows = scored(sized_by, np.zeros(len(sized_by)))
         self._counted = [_counted_rows(*pair, sizing_rows) for pair in zip(self.rules, sized_by.rules, strict=True)]
+        self._margins: list[tuple[Candidate, Array]] = []  # The last that were worked out, which copies share
 
-    def without(self, rules: list[int]) -> "Judge":
-        "A judge for which the `rules` at these positions always hold."
+    def without(self, positions: Any) -> "Judge":
+        "A judge for which the rules at these `positions` always hold."
         lenient = copy.copy(self)
         lenient.bounds = self.bounds.copy()
-        lenient.bounds[rules] = np.inf
+        lenient.bounds[positions] = np.inf
         return lenient
 
-    def _groupings(self, rule: int, rows: ScoredRows) -> Iterator[tuple[Constraint, ScoredRows]]:
-        "What the certificate will measure for one rule, on these rows."
-        claim = self.rules[rule]
-        rows = self.policy.for_claim(claim, rows)
-        usable = self.validation.known | (claim.rule.measure.criterion == "demographic_parity")
-        for name, counted in self._counted[rule].items():
-            grouped = replace(rows, attribute=claim.groupings[name], reference=claim.reference_for(name))
-            yield claim.measure_for(name), grouped.where(counted & usable)
+    def with_inputs(self, X: Array) -> "Judge":
+        "The same judge, for models that take `X` for its rows."
+        other = copy.copy(self)
+        other.X = X
+        return other
 
-    def _overall(self, gaps: Any) -> float:
+    @property
+    def in_force(self) -> list[int]:
+        "The positions of the rules that it has not been told to pass."
+        return np.flatnonzero(np.isfinite(self.bounds)).tolist()
+
+    @property
+    def tightness(self) -> Array:
+        "What each rule's squared gap should weigh beside the tightest one's."
+        bounds = self.bounds.clip(1e-9)
+        return (bounds.min() / bounds) ** 2
+
+    def _groupings(self, position: int, rows: ScoredRows) -> Iterator[tuple[Constraint, ScoredRows]]:
+        "What the certificate will measure for one rule, on these rows."
+        rule = self.rules[position]
+        rows = self.policy.as_seen_by(rule, rows)
+        usable = rule.counts(self.validation)
+        for name, counted in self._counted[position].items():
+            yield rule.measure_for(name), rule.grouped(name, rows).where(counted & usable)
+
+    def overall(self, gaps: Any) -> float:
+        "The rules' gaps as one figure, whose bound is `bound`."
         return float(gaps[0] if len(gaps) == 1 else np.max(gaps / self.bounds.clip(1e-9)))
 
     def rows(self, z: Any) -> ScoredRows:
@@ -201,39 +228,60 @@ class Judge:
         "The log-loss or the squared error of the outputs `z`."
         return self.policy.loss(scored(self.validation, z))
 
-    def gap(self, rule: int, rows: ScoredRows) -> float:
+    def gap(self, position: int, rows: ScoredRows) -> float:
         "One rule's gap on the validation `rows`, or how far its ratio is under 1."
-        return max(self.rules[rule].shortfall(measure.gap(each)) for measure, each in self._groupings(rule, rows))
+        return max(
+            self.rules[position].shortfall(measure.gap(each)) for measure, each in self._groupings(position, rows)
+        )
 
     def __call__(self, mu: float, state: Any, z: Any) -> Candidate:
         "The candidate for a model at weight `mu`, which gives `z` for `X`."
         rows = self.rows(z)
-        gaps = tuple(self.gap(rule, rows) for rule in range(len(self.rules)))
+        gaps = tuple(self.gap(position, rows) for position in range(len(self.rules)))
         merit = self.policy.gain(rows) if self.by_objective else -self.policy.loss(rows)
         rarer = 1 - np.bincount(rows.decisions).max() / len(rows) if self.by_objective else 1.0
-        return Candidate(mu, self._overall(gaps), merit, state, rows.z, self.policy.skill(rows), gaps, rarer)
+        return Candidate(mu, self.overall(gaps), merit, state, rows.z, self.policy.skill(rows), gaps, rarer)
 
     def intervals(self, candidate: Candidate) -> list[Interval]:
         "Each rule's gap for a candidate, with its interval on the validation rows."
         rows = self.rows(candidate.z)
         found = []
-        for rule, claim in enumerate(self.rules):
-            evidence = [measure.evidence(grouped, claim.confidence) for measure, grouped in self._groupings(rule, rows)]
-            gap, *ends = np.transpose([[claim.shortfall(value) for value in each[:3]] for each in evidence])
+        for position, rule in enumerate(self.rules):
+            evidence = [
+                measure.evidence(grouped, rule.confidence) for measure, grouped in self._groupings(position, rows)
+            ]
+            gap, *ends = np.transpose([[rule.shortfall(value) for value in each[:3]] for each in evidence])
             found.append(Interval(*np.max([gap, np.minimum(*ends), np.maximum(*ends)], axis=1).tolist()))
         return found
 
     def interval(self, candidate: Candidate) -> Interval:
         "A candidate's `gap`, with its interval."
-        return Interval(*map(self._overall, np.transpose(self.intervals(candidate))))
+        return Interval(*map(self.overall, np.transpose(self.intervals(candidate))))
 
     def margins(self, baseline: Candidate) -> Array:
         "How far under each rule's bound to aim."
         if self.n_certificate is None:
             return np.zeros(len(self.rules))
-        sizes = len(self.validation), self.n_certificate
-        return np.array([margin(each, *sizes, self.rules[0].confidence) for each in self.intervals(baseline)])
+        if not self._margins or self._margins[0][0].z is not baseline.z:
+            sizes = len(self.validation), self.n_certificate
+            margins = [margin(each, *sizes, self.rules[0].confidence) for each in self.intervals(baseline)]
+            self._margins[:] = [(baseline, np.array(margins))]
+        return self._margins[0][1]
+
+    def steps(self, baseline: Candidate) -> Array:
+        "Each rule's unit of tightening: the margin that its test needs or, with no test to pass, a fifth of its bound."
+        bounds = self.bounds.clip(max=1)
+        return bounds / 5 if self.n_certificate is None else np.minimum(self.margins(baseline), 0.8 * bounds)
+
+    def allowed(self, baseline: Candidate, depth: float) -> Array:
+        "What each rule allows, `depth` steps inside its bound."
+        bounds = self.bounds.clip(max=1)
+        return np.maximum(bounds - depth * self.steps(baseline) * np.isfinite(self.bounds), bounds / 20)
+
+    def risk(self, baseline: Candidate, candidate: Candidate) -> float:
+        "How many steps outside its bound the candidate's worst rule is. The lower, the likelier it is to pass."
+        return float(np.max((candidate.gaps - self.bounds) / self.steps(baseline).clip(1e-9)))
 
     def aim_for(self, baseline: Candidate) -> float:
         "The gap that some candidate should come under."
-        return self.bound - self._overall(self.margins(baseline))
+        return self.bound - self.overall(self.margins(baseline))

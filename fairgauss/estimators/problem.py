@@ -74,8 +74,7 @@ class Problem:
         order = np.random.default_rng(self.seed).permutation(len(kept))
         kept = kept[order]
         weight = None if weight is None else weight[order]
-        judged = np.ones(len(kept), bool)
-        return Task(X[kept], y[kept], len(self.classes), None, judged, "demographic_parity", self.seed, weight)
+        return Task(X[kept], y[kept], weight=weight, n_classes=len(self.classes), seed=self.seed)
 
     def select(
         self,

@@ -8,7 +8,8 @@ __all__ = ['useful_candidates', 'testing_order', 'choose', 'make_task', 'TestedC
 # %% ../../nbs/estimators/04_selection.ipynb #a9f35deb
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ import numpy as np
 from ..data.checks import Array
 from ..data.sample import Sample
 from .judge import Candidate, Judge, OutputPolicy, rows_in_groups, scored
-from .learners import Balance, Learner, Task
+from .learners import Learner, Task
 from ..evidence.findings import Finding, doubted, worst
 from ..evidence.scored_rows import ScoredRows
 from ..evidence.testing import judge_rule
@@ -45,10 +46,12 @@ def useful_candidates(candidates: list[Candidate], constant: Candidate, n_rows: 
     return [c for c in deciding if c.merit - constant.merit > least_gain or _keeps_skill(c.skill, baseline.skill)]
 
 # %% ../../nbs/estimators/04_selection.ipynb #b0fcba1d
-def testing_order(candidates: list[Candidate]) -> list[Candidate]:
+def testing_order(
+    candidates: list[Candidate], risk: Callable[[Candidate], float] = lambda each: each.gap
+) -> list[Candidate]:
     "The candidates that no fairer one beats, from the fairest to the best."
     order: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda c: (c.gap, -c.merit)):
+    for candidate in sorted(candidates, key=lambda c: (risk(c), -c.merit)):
         if not order or candidate.merit > order[-1].merit:
             order.append(candidate)
     return order
@@ -75,7 +78,8 @@ def choose(
         return best(within), False, None
     least = min(useful, key=lambda candidate: candidate.gap)
     _, low, high = interval(least)
-    collapsed = [*[constant] * offers_constant, *(c for c in candidates if c.gap <= bound)]
+    offered = [constant, *candidates] if offers_constant else candidates
+    collapsed = [c for c in offered if c.gap <= bound]
     if low <= bound or not collapsed:
         note = "No useful model came within the bound on the validation rows, so one of the fairest was kept."
         return best([c for c in useful if c.gap <= least.gap + (high - least.gap) / 4]), False, note
@@ -88,20 +92,9 @@ def choose(
 # %% ../../nbs/estimators/04_selection.ipynb #9910ffb7
 def make_task(train: Sample, judge: Judge, seed: int) -> Task:
     "What a learner sees of `train`. It balances only the groups that the judge can compare."
-    compared = rows_in_groups(train, judge.groups)
-    return Task(
-        train.X,
-        train.y,
-        judge.policy.n_classes,
-        train.attribute,
-        np.all(compared, axis=0),
-        train.rules[0].rule.measure.criterion,
-        seed,
-        train.weight,
-        tuple(map(Balance, train.rules, compared)),
-        train.labelled,
-        train.stake,
-    )
+    columns = {each.name: getattr(train, each.name) for each in fields(Sample)}
+    judged = tuple(rows_in_groups(train, judge.groups))
+    return Task(**columns, n_classes=judge.policy.n_classes, seed=seed, judged=judged)
 
 
 class TestedCandidate(NamedTuple):
@@ -154,7 +147,7 @@ def select(
         model = learner.finish(task, candidate.state)
         z = candidate.z if policy.selection_rate is None else run(model, judge.X)
         rows = scored(held_out, run(model, held_out.X), judge.rows(z).threshold)
-        findings = [judge_rule(claim, policy.for_claim(claim, rows)) for claim in held_out.rules]
+        findings = [judge_rule(rule, policy.as_seen_by(rule, rows)) for rule in held_out.rules]
         return TestedCandidate(candidate, model, rows, findings)
 
     found = list(learner.offer(task, judge))
@@ -162,7 +155,7 @@ def select(
         raise ValueError(f"{type(learner).__name__} offered no candidate.")
     constant = judge(math.inf, None, np.tile(task.constant, (len(judge.validation), 1)))
     useful = useful_candidates(found, constant, len(judge.validation))
-    order = testing_order(useful)
+    order = testing_order(useful, partial(judge.risk, found[0]))
     by_sequence = judge.n_certificate is not None
     outcomes = {id(candidate): "outranked" for candidate in useful}
     outcomes |= {id(candidate): "not reached" if by_sequence else "not tested" for candidate in order}

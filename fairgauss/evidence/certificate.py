@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from ..data.checks import warn
+from .deciding import rows_to_decide_all
 from .findings import STATUS_WORDS, Finding, evidence_in_words, headline, percent, worst
-from .testing import rows_to_decide_all
 from ..metrics.classes import class_name
 from ..metrics.question import Question
 from ..search.bisection import Status

@@ -13,19 +13,21 @@ from typing import Any
 import numpy as np
 
 from ..data.attributes import Attribute, as_frame, read_attribute
+from ..data.checks import check_confidence
 from ..data.group_probabilities import GroupProbabilities
 from ..data.groupings import select_columns
 from ..data.tables import require_columns
 from .certificate import Certificate, issue
-from .constraints import Constraint, ScoreParity, needs_positive_class
+from .constraints import ScoreParity
 from .findings import Finding, doubted
-from .lists import ranked_in_lists
+from .lists import read_in_lists
+from .measures import Constraint
 from .probable_groups import ProbableRates, unrecorded
-from .rules import CompiledRule, Rule, compile_rules, stated_rules
-from .scored_rows import decision_rows, score_rows
+from .rules import CompiledRule, Rule, RuleTest, compile_rules, stated_rules
+from .scored_rows import decision_rows, holds_classes, score_rows
 from .testing import judge_rule
 from ..metrics.cutoffs import DecisionPolicy
-from ..metrics.question import Question, read_predictions, read_rows
+from ..metrics.question import Question, When, read_rows
 
 # %% ../../nbs/evidence/19_certify.ipynb #e4b06f41
 def idle_cutoff(question: Question) -> str | None:
@@ -42,14 +44,15 @@ def idle_cutoff(question: Question) -> str | None:
     )
 
 # %% ../../nbs/evidence/19_certify.ipynb #98cf0548
-def _grade_doubts(question: Question, claim: CompiledRule) -> list[str]:
+def _grade_doubts(question: Question, rule: CompiledRule) -> list[str]:
     read, scores = question.decided(), question.scores
     if len(read.classes) <= 2 or scores is None or scores.shape[1] > 1 or question.policy.as_classes:
         return []
-    if claim.rule.measure.name != "demographic_parity":
+    if rule.measure.demands.labels:
         return []
-    at_any_cutoff = judge_rule(replace(claim, rule=replace(claim.rule, constraint=ScoreParity())), score_rows(question))
-    if at_any_cutoff.gap <= claim.rule.bound:
+    on_scores = replace(rule, stated=replace(rule.stated, constraint=ScoreParity()))
+    at_any_cutoff = judge_rule(on_scores, score_rows(question))
+    if at_any_cutoff.gap <= rule.stated.bound:
         return []
     return [
         f"The predictions were read as {len(read.classes)} classes. If they are grades, the gap at one cutoff is "
@@ -60,37 +63,57 @@ def _grade_doubts(question: Question, claim: CompiledRule) -> list[str]:
 # %% ../../nbs/evidence/19_certify.ipynb #34701fbc
 def check_decisions(question: Question, measure: Constraint) -> None:
     "Refuse decisions that are not clear enough for `measure`."
-    read = question.decided(measure.criterion, needs_positive_class(measure))
-    if read.label is None and measure.criterion != "demographic_parity":
-        raise ValueError(f"{measure.name} needs the true labels, y_true (--target).")
+    question.decided(measure.demands, measure.name)
     if reason := idle_cutoff(question):
         raise ValueError(reason)
 
 
-def _finding(question: Question, claim: CompiledRule) -> Finding:
-    if not claim.rule.measure.on_decisions:
-        return judge_rule(claim, score_rows(question))
-    check_decisions(question, claim.rule.measure)
-    return doubted(judge_rule(claim, decision_rows(question)), *_grade_doubts(question, claim))
+def _check_scores(question: Question, measure: Constraint, decides: bool) -> None:
+    "Refuse scores whose direction is not clear, if `measure` depends on it. `decides` says if another rule cuts them."
+    policy = question.policy
+    if not measure.demands.positive_class:
+        return
+    if policy.lower_is_better:
+        raise ValueError(
+            f"{measure.name} takes more to be better, so it cannot follow lower_is_better (--lower-is-better). Pass "
+            "the amounts that are good to get, such as one less the risk, or bound 'score_parity'."
+        )
+    if holds_classes(question) or (policy.pos_label is not None and question.decisions and question.y is not None):
+        question.decided(measure.demands, measure.name)
+    elif policy.pos_label is not None and not decides:
+        raise ValueError(
+            f"{measure.name} compares the amounts in y_pred as they are, so pos_label (--pos-label) has no part in it. "
+            "Pass the positive class's own scores, with no pos_label."
+        )
+
+
+def _finding(question: Question, rule: CompiledRule, decides: bool) -> Finding:
+    if not rule.measure.on_decisions:
+        _check_scores(question, rule.measure, decides)
+        return judge_rule(rule, score_rows(question))
+    check_decisions(question, rule.measure)
+    return doubted(judge_rule(rule, decision_rows(question)), *_grade_doubts(question, rule))
 
 
 def certify_question(question: Question, rules: list[Rule], confidence: float, ignore_unknown: bool) -> Certificate:
     "The certificate for `rules`, on predictions that have been read."
-    findings = [
-        _finding(question, claim) for claim in compile_rules(rules, question.attribute, confidence, ignore_unknown)
-    ]
+    decides = any(rule.measure.on_decisions for rule in rules)
+    compiled = compile_rules(rules, question.attribute, confidence, ignore_unknown)
+    findings = [_finding(question, rule, decides) for rule in compiled]
     counted = question.weights > 0
-    if any(rule.measure.on_decisions for rule in rules) or question.scores is None:
+    if decides or question.scores is None or holds_classes(question):
         return issue(question, findings, collapsed=not np.ptp(question.decided().decision[counted]))
-    notes = [f"{rules[0].measure.name} judges the scores themselves, so the cutoff plays no part."]
+    notes = []
+    if question.policy.is_cut:
+        notes.append(f"{rules[0].measure.name} judges the scores themselves, so the cutoff plays no part.")
     collapsed = not np.ptp(question.scores[counted], axis=0).any()
-    return issue(replace(question, decisions=None), findings, notes * question.policy.is_cut, collapsed=collapsed)
+    return issue(replace(question, decisions=None), findings, notes, collapsed=collapsed)
 
-# %% ../../nbs/evidence/19_certify.ipynb #3ef4e616
+
 def certify_probable(rates: ProbableRates, rules: list[Rule], confidence: float) -> Certificate:
     "The certificate for `rules`, where the groups are known only as probabilities."
     question = rates.question
-    findings = [rates.finding(rule, confidence, len(rules)) for rule in rules]
+    findings = [rates.finding(RuleTest(rule, check_confidence(confidence), n_tests=len(rules))) for rule in rules]
     check_decisions(question, rules[0].measure)
     return issue(question, findings, collapsed=not np.ptp(question.decided().decision[question.weights > 0]))
 
@@ -129,7 +152,7 @@ def certify(
     *,
     rules: Sequence[Rule] | None = None,
     bound: float | None = None,
-    constraint: str | Constraint = "demographic_parity",
+    constraint: str | Constraint | None = None,
     y_true: Any = None,
     confidence: float = 0.95,
     threshold: float | None = None,
@@ -152,7 +175,7 @@ def certify(
         sensitive_features: The attribute: a value for each row, a table of several columns, or `GroupProbabilities`.
         rules: A list of `Rule`. Without it, `bound` and `constraint` give one rule on all the columns.
         bound: The largest gap allowed, up to 0.5, or the least ratio, from 0.5.
-        constraint: A `Constraint`, or one of the names that `Rule` lists.
+        constraint: A `Constraint`, or one of the names that `Rule` lists. By default, "demographic_parity".
         y_true: The true class of each row, for the constraints on error rates.
         confidence: "Met" is wrong at most the rest of the time.
         threshold: The score from which a decision is positive. By default 0.5, for probabilities.
@@ -181,19 +204,19 @@ def certify(
         >>> fg.certify(score, sex, bound=0.8, constraint="demographic_parity_ratio", selection_rate=0.3).status
         'met'
     """
-    is_default = rules is not None and isinstance(constraint, str) and constraint == "demographic_parity"
-    rules = stated_rules(rules, bound, None if is_default else constraint, min_group_size)
+    rules = stated_rules(
+        rules, bound, constraint or (None if rules is not None else "demographic_parity"), min_group_size
+    )
     policy = DecisionPolicy(threshold, selection_rate, pos_label, lower_is_better, as_classes)
     is_probable = isinstance(sensitive_features, GroupProbabilities)
     attribute = (
         unrecorded(sensitive_features) if is_probable else read_sensitive(sensitive_features, attribute_kinds, rules)
     )
     rows = read_rows(attribute, policy, sample_weight, clusters, min_group_size, y_pred=y_pred, y_true=y_true)
-    rows, y_pred = ranked_in_lists(rows, y_pred, top_k, lists)
+    when: When = "never" if pos_label is None and not as_classes else "if possible"
+    if is_probable or any(rule.measure.on_decisions for rule in rules):
+        when = "always"
+    question = read_in_lists(rows, y_pred, y_true, top_k, lists, when)
     if is_probable:
-        return certify_probable(
-            ProbableRates(read_predictions(rows, y_pred, y_true), sensitive_features), rules, confidence
-        )
-    decides = any(rule.measure.on_decisions for rule in rules)
-    question = read_predictions(rows, y_pred, y_true, "always" if decides else "never")
+        return certify_probable(ProbableRates(question, sensitive_features), rules, confidence)
     return certify_question(question, rules, confidence, ignore_unknown)

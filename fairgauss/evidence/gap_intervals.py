@@ -14,7 +14,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.stats import beta, norm, t as student
 
 from ..data.checks import Array
@@ -114,14 +113,14 @@ def ratio_interval(counts: Counts, alpha: float, reference: int | None = None) -
     return Interval(rate_ratio(counts.hits, counts.totals, reference), *limits)
 
 
-def lowest_interval(counts: Counts, alpha: float, reference: None = None) -> Interval:
+def lowest_interval(counts: Counts, alpha: float, reference: int | None = None) -> Interval:
     "The lowest rate in a table of counts, with its limits. The upper one allows for the number of groups."
     rate, below, _ = rate_errors(counts, alpha / 2)
     _, _, above = rate_errors(counts, alpha / 2 / rate.size)
     return Interval(lowest_rate(counts.hits, counts.totals), float((rate - below).min()), float((rate + above).min()))
 
 
-def lowest_rate(hits: Array, totals: Array, reference: None = None) -> float:
+def lowest_rate(hits: Array, totals: Array, reference: int | None = None) -> float:
     "The lowest of the rates `hits / totals` that exist."
     return float(defined_rates(hits, totals).min())
 
@@ -141,10 +140,10 @@ def ratios_to(reference: int, counts: Counts, alpha: float) -> tuple[Array, Arra
 # %% ../../nbs/evidence/03_gap_intervals.ipynb #b673410f
 def _ks_sizes(rows: ScoredRows) -> tuple[Array, float]:
     "Each group's effective size at worst, and how far an unseen cluster could move the gap."
-    group, present = pd.factorize(rows.attribute.group, sort=True)
+    group = rows.present
     if rows.is_simple:
         return np.bincount(group), 0.0
-    _, shares = cluster_shares(rows.weights, rows.clusters, group, len(present))
+    _, shares = cluster_shares(rows.weights, rows.clusters, group, group.max() + 1)
     sizes = kish_sizes(shares.power(2).sum(axis=0))
     unseen = np.sort(unseen_shares(shares, np.bincount(group)))
     if np.diff(shares.indptr).max() > 1:  # a cluster's rows may pull two groups apart
@@ -154,7 +153,7 @@ def _ks_sizes(rows: ScoredRows) -> tuple[Array, float]:
 
 def ks_limits(rows: ScoredRows, alpha: float) -> tuple[float, float, float, float]:
     "The KS gap, its two-sided interval and its one-sided upper limit, both at the error rate `alpha`."
-    group, _ = pd.factorize(rows.attribute.group, sort=True)
+    group = rows.present
     sizes, unseen = _ks_sizes(rows)
     largest = np.argsort(-sizes)[:8]
     pairs = list(itertools.combinations(largest, 2))

@@ -88,6 +88,20 @@ class Outcomes:
         return None if self.read is not None or y_true is None or is_text(y_true) else as_matrix(y_true, "y_true")[:, 0]
 
     @functools.cached_property
+    def can_be_calibrated(self) -> bool:
+        "Whether the scores are probabilities, with outcomes to compare them with."
+        read, scores = self.read, self.scores
+        if read is None or read.label is None or not read.has_positive or scores is None:
+            return False
+        return bool(scores.min() >= 0 and scores.max() <= 1)
+
+    @functools.cached_property
+    def positive_scores(self) -> Array:
+        "The scores. A risk that stands beside outcomes becomes the chance of the positive class, which they count."
+        scores = cast(Array, self.scores)
+        return 1 - scores if self.can_be_calibrated and self.question.policy.lower_is_better else scores
+
+    @functools.cached_property
     def merit(self) -> Array:
         "The scores, turned so that high is better."
         return -cast(Array, self.scores) if self.question.policy.lower_is_better else cast(Array, self.scores)
@@ -122,9 +136,9 @@ def _errors(outcomes: Outcomes, rates: GroupRates) -> dict[str, Array]:
         columns |= rates.rate("false_positive_rate", rates.counts(selected, ~deserving))
         columns |= rates.rate("precision", rates.counts(deserving, selected))
         columns |= rates.rate("outcome_rate", rates.counts(deserving))
-    if read.has_positive and scores is not None and scores.min() >= 0 and scores.max() <= 1:
+    if scores is not None and outcomes.can_be_calibrated:
         tenth = np.minimum(10 * scores, 9).astype(int)
-        excess = scores - (1 - read.label if outcomes.question.policy.lower_is_better else read.label)
+        excess = outcomes.positive_scores - read.label
         columns["calibration_error"] = abs(rates.mean(excess, tenth)).sum(axis=0)
     return columns
 
@@ -158,7 +172,7 @@ def group_rates(
         compare(f"selection_rate{ending}", f"impact_ratio{ending}", selected)
     if outcomes.scores is not None:
         compare("scoring_rate", "scoring_ratio", outcomes.beats_median)
-        columns["mean_score"] = rates.mean(outcomes.scores)
+        columns["mean_score"] = rates.mean(outcomes.positive_scores)
     index = pd.Index(labels, name=grouping_name(groups))
     return pd.DataFrame(columns | _errors(outcomes, rates), index), references
 

@@ -6,7 +6,6 @@
 __all__ = ['overall_gaps']
 
 # %% ../../nbs/evidence/22_overall_gaps.ipynb #c607e205
-import functools
 from dataclasses import replace
 
 import numpy as np
@@ -16,23 +15,22 @@ from ..data.attributes import Attribute
 from ..data.checks import Array
 from ..data.groupings import select_columns
 from fairgauss.evidence.constraints import (
-    Constraint,
     DemographicParity,
     DemographicParityRatio,
     EqualizedOdds,
     EqualOpportunity,
     EqualOpportunityRatio,
-    RateConstraint,
     ScoreParity,
-    count_tables,
 )
-from .effective_counts import weighted_counts
+from .effective_counts import Counts
 from .group_rates import Outcomes
+from .rate_constraints import RateConstraint, count_tables
 from .scored_rows import ScoredRows, decision_rows
 from .testing import MAX_JUDGED_GROUPS
 from ..metrics.correlation import distance_correlation, pearson_corr
 from ..metrics.decisions import Decisions
-from ..metrics.question import judged_rows, positive_class_matters
+from ..metrics.question import judged_rows
+from ..metrics.rates import Rates
 
 # %% ../../nbs/evidence/22_overall_gaps.ipynb #0f2bcb02
 _OF_DECISIONS = [
@@ -44,16 +42,16 @@ _OF_DECISIONS = [
 ]
 
 
-def _applies(constraint: Constraint, read: Decisions, rows: ScoredRows) -> bool:
-    if constraint.criterion != "demographic_parity":
-        if read.label is None:
-            return False
-        _, totals = weighted_counts(constraint.criterion, rows.where(rows.labelled))
-        if np.count_nonzero(totals, axis=1).max() < 2:  # no two groups share a label
-            return False
-    if len(read.classes) > 2:
-        return not constraint.is_floor
-    return read.has_positive or not positive_class_matters(constraint.criterion, constraint.is_floor)
+def _applies(constraint: RateConstraint, read: Decisions, rows: ScoredRows) -> bool:
+    demands = constraint.demands
+    if demands.two_classes if len(read.classes) > 2 else demands.positive_class and not read.has_positive:
+        return False
+    if not demands.labels:
+        return True
+    if read.label is None:
+        return False
+    groups_with_each_rate = np.count_nonzero(constraint.sums(rows.where(rows.labelled)).totals, axis=1)
+    return bool(groups_with_each_rate.max() > 1)
 
 
 def _between_groups(
@@ -65,15 +63,17 @@ def _between_groups(
     found: dict[str, tuple[float, ...]] = {}
     if outcomes.read is not None:
         rows = decision_rows(question).where(judged)
-        among = functools.cache(
-            lambda criterion: rows.where(None if criterion == "demographic_parity" else rows.labelled)
-        )
-        tables = functools.cache(lambda criterion: count_tables(criterion, among(criterion)))
+        labelled = rows.where(rows.labelled)
+        tables: dict[Rates, list[Counts]] = {}  # a gap and a ratio share theirs
 
         def measure(constraint: RateConstraint) -> tuple[float, ...]:
+            counted = labelled if constraint.demands.labels else rows
+            estimate = constraint.gap(counted)
             if too_many:
-                return constraint.gap(among(constraint.criterion)), np.nan, np.nan
-            return constraint.evidence(among(constraint.criterion), confidence, tables(constraint.criterion))[:3]
+                return estimate, np.nan, np.nan
+            if constraint.rates not in tables:
+                tables[constraint.rates] = count_tables(constraint.rates, counted)
+            return constraint.comparison.evidence(estimate, tables[constraint.rates], None, confidence)[:3]
 
         for each in _OF_DECISIONS:
             if _applies(each, outcomes.read, rows):

@@ -16,10 +16,11 @@ import pandas as pd
 from ..data.checks import Array, as_clusters, check_confidence, from_polars, spelling
 from ..data.groupings import grouping_name, select_columns, with_unknown
 from .certifying import check_decisions, read_sensitive
-from .constraints import RateConstraint
+from .rate_constraints import RateConstraint
 from .rules import Rule
 from ..metrics.cutoffs import DecisionPolicy
 from ..metrics.question import read_predictions, read_rows
+from ..metrics.rates import SELECTION
 
 # %% ../../nbs/evidence/24_period_counts.ipynb #5bc36308
 def period_name(period: Any) -> str:
@@ -122,7 +123,7 @@ def count_periods(settings: Settings, y_pred: Any, q: Any, period: Any, y_true: 
     others = {"y_pred": y_pred, "y_true": y_true, "period": period if np.ndim(period) else None}
     question = read_predictions(read_rows(attribute, policy, None, clusters, **others), y_pred, y_true)
     _check_no_repeats(clusters)
-    read = question.decided(ratio=True)
+    read = question.decided(SELECTION.demands(is_floor=True), "A monitor")
     for rule in settings.rules:
         check_decisions(question, rule.measure)
     position, periods = _read_periods(period, len(question))

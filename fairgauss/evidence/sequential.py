@@ -8,6 +8,7 @@ __all__ = ['MAX_CELLS', 'Series', 'Sequence', 'follow']
 # %% ../../nbs/evidence/25_sequential.ipynb #f807a9f9
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -16,16 +17,16 @@ import pandas as pd
 from ..data.attributes import read_attribute
 from ..data.checks import Array, FairGaussWarning
 from ..data.groupings import UNKNOWN, find_references
-from .constraints import FIGURES, INTERVALS, RateConstraint
-from .e_values import PairCounts, alarm_bets, line_of, log_wealth, pooled_limit
-from .effective_counts import Counts, rate_rows
-from .findings import Finding, doubted
-from .gap_intervals import compared_pairs
+from .deciding import Groups, Test, combined, decide
+from .e_values import PairCounts, alarm_bets, log_wealth, pooled_limit
+from .effective_counts import Counts
+from .findings import Finding
+from .measures import Evidence
 from .period_counts import Settings, column_sets, period_name
-from .rules import Rule
-from .scored_rows import ScoredRows
-from .testing import against_reference, combined, unknown_doubt
+from .rate_constraints import RateConstraint
+from .rules import Rule, RuleTest
 from ..metrics.question import are_small
+from ..metrics.rates import Sums
 from ..search.bisection import Status
 
 # %% ../../nbs/evidence/25_sequential.ipynb #f1263723
@@ -51,9 +52,8 @@ class Series:
             np.add.at(found, at, counts.n.to_numpy() * rows)
             return found
 
-        cells = ScoredRows(counts.label.to_numpy(), counts[["decision"]].to_numpy(), read_attribute(counts.group))
-        rates = rate_rows(self.measure.counted, cells)
-        self.hits = np.stack([table(hit & among) for hit, among in rates], axis=1)
+        rates = list(self.measure.rates.table().rows(counts.label.to_numpy(), counts.decision.to_numpy()))
+        self.hits = np.stack([table(hit) for hit, _ in rates], axis=1)
         self.totals = np.stack([table(among) for _, among in rates], axis=1)
         self.sizes = table(1).cumsum(axis=0)
         self.reference: str | None = None
@@ -69,12 +69,9 @@ class Series:
 
     def pairs(self, groups: Array) -> tuple[PairCounts, Array]:
         "The counts of every pair among `groups`, for every rate; and from which period each pair is followed."
-        first = second = groups
-        if self.measure.comparison != "lowest":
-            first, second = (
-                groups[each]
-                for each in compared_pairs(len(groups), self._reference_among(groups), self.measure.is_floor)
-            )
+        first, second = (
+            groups[each] for each in self.measure.comparison.pairs(len(groups), self._reference_among(groups))
+        )
         parts = (
             table[:, :, side].reshape(len(table), -1) for side in (first, second) for table in (self.hits, self.totals)
         )
@@ -87,18 +84,16 @@ class Series:
         if not (np.count_nonzero(totals, axis=1) > 1).any():
             return np.nan
         with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # a period may well lack a group
-            return FIGURES[self.measure.comparison](hits, totals, self._reference_among(groups))
+            return self.measure.comparison.figure(hits, totals, self._reference_among(groups))
 
-    def unknown_doubts(self, groups: Array, alpha: float) -> list[str]:
-        "A doubt if the rows with no attribute break the bound as a group."
+    def with_unknown(self, groups: Array, confidence: float) -> Evidence:
+        "The evidence of all the periods, with the unknown rows as one more group."
         groups = np.r_[groups, len(self.labels)]
         figure = self.figure(slice(None), groups)
-        if not self.sizes[-1, -1] or np.isnan(figure):
-            return []
+        if np.isnan(figure):
+            return Evidence(figure, 0, 1, figure)
         counts = Counts(*(table.sum(axis=0)[:, groups] for table in (self.hits, self.totals)))
-        _, low, high = INTERVALS[self.measure.comparison](counts, alpha, self._reference_among(groups))
-        is_beyond = high < self.rule.bound if self.measure.is_floor else low > self.rule.bound
-        return [unknown_doubt(int(self.sizes[-1, -1]), figure)] * is_beyond
+        return self.measure.comparison.evidence(figure, [counts], self._reference_among(groups), confidence)
 
 
 def _series(rule: Rule, counts: pd.DataFrame, periods: pd.Index) -> list[Series]:
@@ -116,42 +111,22 @@ def _series(rule: Rule, counts: pd.DataFrame, periods: pd.Index) -> list[Series]
 
 # %% ../../nbs/evidence/25_sequential.ipynb #e0274469
 def _pooled(series: Series, settings: Settings) -> Finding:
-    rule, measure, small = series.rule, series.measure, series.small
-    alpha = 1 - settings.confidence
-    can_compare = np.count_nonzero(~small) > 1 and series.reference not in np.array(series.labels)[small].tolist()
-    groups = np.flatnonzero(~small | (not can_compare))
-    pairs, _ = series.pairs(groups)
-    figure = series.figure(slice(None), groups)
-    limit = pooled_limit(pairs, measure.comparison, alpha)
-    low, high = sorted(pooled_limit(pairs, measure.comparison, alpha / 2, side) for side in (-1, 1))
-    holds = all(value >= rule.bound if measure.is_floor else value <= rule.bound for value in (limit, figure))
-    judged_status = Status.MET if holds and can_compare else Status.UNDECIDED
-    hits, totals = (table.sum(axis=0)[-1, :-1] for table in (series.hits, series.totals))
-    finding = Finding(
-        status=Status.UNDECIDED if small.any() and rule.min_group_size is None else judged_status,
-        gap=figure,
-        interval=(low, high),
-        bound=float(rule.bound),
-        constraint=measure.name,
-        confidence=settings.confidence,
-        n_rows=int(series.sizes[-1, :-1].sum()),
-        group_sizes=dict(zip(series.labels, series.sizes[-1, :-1].astype(int).tolist(), strict=True)),
-        small_groups=np.array(series.labels)[small].tolist(),
-        rows_to_decide=None,
-        limit=limit,
-        measure=measure.meaning if series.reference is None else against_reference(measure.meaning),
-        is_floor=measure.is_floor,
-        judged_status=judged_status,
-        min_group_size=rule.min_group_size,
-        attribute=series.name,
-        reference=series.reference,
-        rate_name=measure.figure
-        or ("selection rate" if measure.criterion == "demographic_parity" else "true-positive rate"),
-        rates={label: float(k / n) for label, k, n in zip(series.labels, hits, totals, strict=True) if n},
-        n_unknown=int(series.sizes[-1, -1]),
-        remarks=["That is over all the periods, with limits that allow for looking after each."],
-    )
-    return finding if settings.ignore_unknown else doubted(finding, *series.unknown_doubts(groups, alpha))
+    measure = series.measure
+    *sizes, n_unknown = series.sizes[-1].astype(int).tolist()
+    groups = Groups(series.name, series.labels, np.array(sizes), series.small, sum(sizes), series.reference, n_unknown)
+    judged = np.flatnonzero(groups.judged)
+    pairs, _ = series.pairs(judged)
+
+    def limits(confidence: float) -> Evidence:
+        alpha = 1 - confidence
+        low, high = sorted(pooled_limit(pairs, measure.comparison, alpha / 2, side) for side in (-1, 1))
+        return Evidence(series.figure(slice(None), judged), low, high, pooled_limit(pairs, measure.comparison, alpha))
+
+    sums = Sums(measure.rates.table().names, series.hits.sum(axis=0), series.totals.sum(axis=0))
+    with_unknown = partial(series.with_unknown, judged, settings.confidence)
+    test = Test(limits, sums, with_unknown, can_refute=False, narrows=False)  # only the alarm says "not met"
+    finding = decide(RuleTest(series.rule, settings.confidence, settings.ignore_unknown), measure, groups, test)
+    return replace(finding, remarks=["That is over all the periods, with limits that allow for looking after each."])
 
 
 class Sequence(NamedTuple):
@@ -167,7 +142,7 @@ def _alarm(by_rule: list[list[Series]], alpha: float) -> tuple[Array, int | None
     bets, known, owners = [], [], []
     for number, series in ((number, series) for number, each in enumerate(by_rule) for series in each):
         pairs, is_known = series.pairs(np.arange(len(series.labels)))
-        bets.append(alarm_bets(pairs, *line_of(series.measure.comparison, series.rule.bound)))
+        bets.append(alarm_bets(pairs, *series.measure.comparison.line(series.rule.bound)))
         known.append(is_known)
         owners += [number] * is_known.shape[1]
     by_pair, evidence = log_wealth(np.concatenate(bets, axis=2), np.hstack(known))

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import Array
-from .constraints import Constraint, RateConstraint
-from .effective_counts import rate_rows
+from .measures import Constraint
+from .rate_constraints import RateConstraint, rate_table
 from .rules import CompiledRule
 from .scored_rows import ScoredRows
 
@@ -26,7 +26,8 @@ def _denominators(measure: Constraint, rows: ScoredRows) -> list[Array]:
     "The distinct sets of rows that the measure's rates are taken among."
     if not isinstance(measure, RateConstraint):
         return [np.full(len(rows), True)]
-    return list({among.tobytes(): among for _, among in rate_rows(measure.counted, rows)}.values())
+    rates = rate_table(measure.rates, rows).rows(rows.y, rows.decisions)
+    return list({among.tobytes(): among for _, among in rates}.values())
 
 
 def _table(stratum: Array, group: Array, values: Array) -> Array:
@@ -67,29 +68,29 @@ def _too_thin(measure: Constraint, rows: ScoredRows, stratum: Array, judged: Arr
 
 
 def stratify(
-    claim: CompiledRule, measure: Constraint, rows: ScoredRows, stratum: Array, labels: list[str], judged: Array
+    rule: CompiledRule, measure: Constraint, rows: ScoredRows, stratum: Array, labels: list[str], judged: Array
 ) -> Stratified:
     "Compare the `judged` rows inside each `stratum`, which numbers `labels`."
     members = pd.Series(stratum[judged]).groupby(stratum[judged]).indices
     if len(members) > MAX_STRATA:
         raise ValueError(
-            f"{claim.rule.within} has {len(members):,} strata, and at most {MAX_STRATA:,} can be compared."
+            f"{rule.stated.within} has {len(members):,} strata, and at most {MAX_STRATA:,} can be compared."
         )
-    thin = _too_thin(measure, rows, stratum, judged, claim.rule.min_group_size or 1)
-    confidence = 1 - (1 - claim.confidence) / len(members)
+    thin = _too_thin(measure, rows, stratum, judged, rule.stated.min_group_size or 1)
+    confidence = 1 - (1 - rule.confidence) / len(members)
     compared = replace(rows.where(judged), estimated_threshold=False)
     strata: dict[str, dict[str, Any]] = {}
     for number, at in members.items():
         own = compared[at]
         found: dict[str, Any] = {"n_rows": len(at), "gap": None, "low": None, "high": None}
         if thin[number]:
-            found["outcome"] = "set aside" if claim.rule.min_group_size else "lacks a group"
+            found["outcome"] = "set aside" if rule.stated.min_group_size else "lacks a group"
         elif any(among.any() for among in _denominators(measure, own)):
             evidence = measure.evidence(own, confidence)
             found |= {"gap": evidence.estimate, "low": evidence.low, "high": evidence.high}
-            found["outcome"] = "outside the bound" if claim.is_beyond(evidence) else "pooled"
+            found["outcome"] = "outside the bound" if rule.is_beyond(evidence) else "pooled"
         strata[labels[number]] = found | {"outcome": found.get("outcome", "nothing to compare")}
     kept = ~thin[stratum]
     if not (kept & judged).any():
-        raise ValueError(f"No stratum of {claim.rule.within} has enough rows of every group. Merge some strata.")
+        raise ValueError(f"No stratum of {rule.stated.within} has enough rows of every group. Merge some strata.")
     return Stratified(standardised(measure, rows.where(kept), stratum[kept]), strata)

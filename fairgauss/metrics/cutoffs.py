@@ -36,7 +36,7 @@ class DecisionPolicy:
     pos_label: Any = None  # A class, or a tuple of several
     lower_is_better: bool | None = None
     as_classes: bool = False
-    top_k: int | None = None  # If the scores have been replaced by their places in lists
+    top_k: int | None = None  # How many rows of each list are selected
 
     def __post_init__(self) -> None:
         if self.threshold is not None and self.selection_rate is not None:
@@ -48,7 +48,9 @@ class DecisionPolicy:
         if self.lower_is_better not in (None, True, False):
             raise ValueError(f"lower_is_better must be True or False, not {self.lower_is_better!r}.")
         if self.as_classes and (self.is_cut or self.lower_is_better):
-            raise ValueError("Predictions that are classes take no threshold, selection_rate or lower_is_better.")
+            raise ValueError(
+                "Predictions that are classes (as_classes) take no threshold, selection_rate, top_k or lower_is_better."
+            )
         if isinstance(self.pos_label, list | tuple | set | np.ndarray):
             several = tuple(dict.fromkeys(np.array(list(self.pos_label), object).tolist()))
             if not several:
@@ -58,7 +60,7 @@ class DecisionPolicy:
     @property
     def is_cut(self) -> bool:
         "Whether the user said where to cut."
-        return self.threshold is not None or self.selection_rate is not None
+        return self.threshold is not None or self.selection_rate is not None or self.top_k is not None
 
     def cutoff(self, scores: Array, weight: Array | None = None, dtype: Any = None) -> float:
         "The threshold for `scores`, which came in the type `dtype`."

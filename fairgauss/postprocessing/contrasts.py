@@ -48,6 +48,11 @@ class Contrasts:
     means: Array  # Of the quantities' waves
     as_rates: bool = False  # Whether a cell's column is its chance over its share, whose moment is the cell's own rate
 
+    @property
+    def width(self) -> int:
+        "The number of columns of `h`."
+        return (self.shares.size if len(self.groups) > 1 else 0) + len(self.means)
+
     def cell(self, attribute: Attribute, label: Any) -> Array:
         "Each row's cell as a number, or -1 if its group is not balanced."
         position = pd.Index(self.groups).get_indexer(attribute.group)

@@ -78,7 +78,9 @@ class Scorer:
     def joined(self, scores: Array, contrasts: list[Array], stakes: Array | None) -> Array:
         "What the adjustment takes."
         if self.stake is not None and stakes is not None:
-            contrasts = [h / np.maximum(stakes / self.stake[1], 1e-6)[:, None] for h in contrasts]
+            scale = np.maximum(stakes / self.stake[1], 1e-6)[:, None]
+            pairs = zip(contrasts, self.proxies, strict=True)
+            contrasts = [h / scale if proxy.contrasts.as_rates else h for h, proxy in pairs]
         return np.column_stack([scores, *contrasts])
 
     def with_contrasts(self, scores: Array, X: Array, attributes: Sequence[Attribute], stakes: Array | None) -> Array:

@@ -182,7 +182,8 @@ class PredictionAudit(Report):
             `n`, `small`, `selection_rate` and `impact_ratio`; for scores, `scoring_rate` and `scoring_ratio`; and with
             labels, error rates and calibration. A rate or ratio has its limits in `..._low` and `..._high`. For scores
             with no cutoff, selection means scoring better than the median. With no positive class, each class has its
-            own columns, such as `selection_rate_hired`.
+            own columns, such as `selection_rate_hired`. With labels, the `mean_score` of a probability is that of the
+            positive class, even if `y_pred` is a risk.
         references: For each table, the group that each column of ratios is over.
         unknown_rates: For each table, the same figures for the rows whose group is unknown, as a table of one row.
         gaps_by_table: Each gap and ratio over all the groups, with its interval, for the tables that the rules are on.

@@ -19,9 +19,9 @@ from ..data.group_probabilities import GroupProbabilities
 from ..data.groupings import find_references, groupings, select_columns
 from ..evidence.certificate import Certificate
 from ..evidence.certifying import certify_probable, certify_question, read_sensitive
-from ..evidence.constraints import Constraint
 from ..evidence.group_rates import Outcomes, group_rates, ratios_by_cutoff
-from ..evidence.lists import ranked_in_lists
+from ..evidence.lists import read_in_lists
+from ..evidence.measures import Constraint
 from ..evidence.overall_gaps import overall_gaps
 from ..evidence.probable_groups import ProbableRates, unrecorded
 from ..evidence.repeats import with_repeats
@@ -29,7 +29,8 @@ from ..evidence.revealing import revealing_features
 from ..evidence.rules import Rule, sensitive_names, stated_rules
 from ..metrics.classes import class_name
 from ..metrics.cutoffs import DecisionPolicy
-from ..metrics.question import Question, read_predictions, read_rows
+from ..metrics.question import Question, read_rows
+from ..metrics.rates import RECALL
 from .audit_result import PredictionAudit
 from .probable_audit import ProbabilityAudit
 from .record import call_text, run_record, table_record
@@ -74,7 +75,7 @@ def measure(
         small[name] = replace(question, min_group_size=least.get(name, question.min_group_size)).small(groups)
         table, references[name] = group_rates(outcomes, groups, small[name], confidence, chosen.get(name))
         rates[name], unknown[name] = table.iloc[:-1], table.iloc[-1:]
-        if outcomes.scores is not None and (~small[name]).sum() > 1:
+        if outcomes.scores is not None and question.policy.top_k is None and (~small[name]).sum() > 1:
             cutoffs[name] = ratios_by_cutoff(outcomes, groups, ~small[name], chosen.get(name))
         if X is not None and len(groups.coding.names) == 1:
             revealing[name] = revealing_features(X, groups, question.weights, question.cluster)
@@ -106,20 +107,21 @@ def decision_record(outcomes: Outcomes) -> dict[str, str]:
         }
     if not read.has_positive:
         return {"Classes": ", ".join(map(class_name, read.classes))}
+    if policy.top_k:
+        cutoff = f"The {policy.top_k:,} {'lowest' if policy.lower_is_better else 'highest'} scores of each list"
+        return {"Positive class": class_name(read.classes[1]), "Cutoff": cutoff}
     cutoff = "None: the predictions are decisions" if outcomes.scores is None else f"{read.threshold:.6g}"
     if policy.selection_rate is not None:
         cutoff += f", chosen to select {100 * policy.selection_rate:g}%"
     if policy.lower_is_better:
         cutoff += "; the scores under it are selected"
-    if policy.top_k:
-        cutoff = f"The top {policy.top_k:,} of each list. A row's score here is that number less the rows that beat it"
     return {"Positive class": class_name(read.classes[1]), "Cutoff": cutoff}
 
 # %% ../../nbs/reporting/07_auditing.ipynb #424e5ff9
 def _check_tables(question: Question) -> None:
     read = question.decisions
     if read is not None and read.label is not None and (read.has_positive or read.scores is not None):
-        question.decided("equal_opportunity")
+        question.decided(RECALL.demands())
 
 
 def audit_predictions(
@@ -197,9 +199,8 @@ def audit_predictions(
     rows = read_rows(attribute, policy, sample_weight, clusters, min_group_size, **others)
     if X is not None and clusters is None:
         rows = with_repeats(rows, X, None if y_true is None else np.asarray(y_true))
-    rows, scores = ranked_in_lists(rows, y_pred, top_k, lists)
     decides = any(rule.measure.on_decisions for rule in stated)
-    question = read_predictions(rows, scores, y_true, "always" if decides else "if possible")
+    question = read_in_lists(rows, y_pred, y_true, top_k, lists, "always" if decides else "if possible")
     _check_tables(question)
     audit: PredictionAudit | ProbabilityAudit
     if groups:

@@ -13,8 +13,8 @@ import numpy as np
 
 from ...data.checks import Array, as_weights, check_number
 from ...data.sample import Sample
+from .adjuster import Adjuster
 from .memorising import is_costly, memorising_doubts, price_of_blindness
-from .rate_learner import adjuster_for
 from .scoring import Scored, Source, score_parts
 from ..certifying_fit import answered
 from ..judge import Candidate, Judge, OutputPolicy
@@ -131,7 +131,7 @@ class Adjusting:
         splits_ties = problem.rows.y is not None and scored.has_ties(policy, aware)
         scorer, prepared = scored.with_proxies(policy, aware, splits_ties)
         keeps_order = scored.parts[0].X.shape[1] in scorer.blind_to
-        learner = adjuster_for([proxy.contrasts for proxy in scorer.proxies], keeps_order)
+        learner = Adjuster([proxy.contrasts for proxy in scorer.proxies], keeps_order)
         selection = problem.select(learner, prepared, policy, sized_by=prepared[-1])
         if splits_ties:  # an unchanged model keeps its ties, and makes the same decisions
             baseline = selection.baseline._replace(rows=replace(selection.baseline.rows, z=scored.scores[-1]))

@@ -14,8 +14,7 @@ import numpy as np
 from ...data.checks import Array, as_weights, check_choice
 from ...data.sample import Sample
 from ...data.splits import check_parts
-from .path_learner import are_on_decisions, cell_labels
-from .rate_learner import needs_rate_rules
+from .rate_learner import solved_as_rates
 from ..judge import OutputPolicy, judged_groups, rows_in_groups
 from ..learners import Learner
 from ..problem import Problem
@@ -147,7 +146,7 @@ class Scored:
         by_threshold = policy.n_classes == 2 and policy.selection_rate is None
         n_values = len(np.unique(self.scores[0][:10_000]))
         is_coarse = n_values <= (MAX_TIED_SCORES if uses_attribute else 2)
-        return by_threshold and is_coarse and are_on_decisions(self.parts[0].rules)
+        return by_threshold and is_coarse and all(rule.is_on_decisions for rule in self.parts[0].rules)
 
     def with_proxies(
         self, policy: OutputPolicy, uses_attribute: bool, splits_ties: bool
@@ -158,23 +157,23 @@ class Scored:
         levels = (*self.levels, *[0] * scores.shape[1])
         weight = as_weights(train.weight, len(scores))
         training = TrainingSet(scorer.visible(train.X, scores), levels, train.y, policy.n_classes, weight, self.fold)
-        as_rates = needs_rate_rules(train.rules, policy)
-        groups = [judged_groups(claim, others[-1].cluster) for claim in others[-1].rules]
+        as_rates = solved_as_rates(train.rules, policy)
+        groups = [judged_groups(rule, others[-1].cluster) for rule in others[-1].rules]
         proxies, contrasts = [], []
-        for claim, judged in zip(train.rules, rows_in_groups(train, groups), strict=True):
-            by_cell = replace(training, y=cell_labels(train.y, claim, policy))
-            proxy, h = fit_proxy(by_cell, claim.attribute, judged, uses_attribute, as_rates)
+        for rule, judged, as_rate in zip(train.rules, rows_in_groups(train, groups), as_rates, strict=True):
+            by_cell = replace(training, y=policy.cell_labels(rule, train.y))
+            proxy, h = fit_proxy(by_cell, rule.attribute, judged, uses_attribute, as_rate)
             proxies.append(proxy)
             contrasts.append(h)
         scorer = replace(scorer, proxy=proxies[0], more_proxies=tuple(proxies[1:]))
         if splits_ties:
             ties, scores = fit_ties(replace(training, weight=weight * train.known), scores, policy.cutoff(scores))
             scorer = replace(scorer, ties=ties)
-        if as_rates and policy.adjusts_by_stake and train.stake is not None:
+        if any(as_rates) and policy.adjusts_by_stake and train.stake is not None:
             scorer = replace(scorer, stake=(policy.objective.stake, float(train.stake.mean())))
         parts = [replace(train, X=scorer.joined(scores, contrasts, train.stake))]
         for part, z in zip(others, self.scores[1:], strict=True):
-            attributes = [claim.attribute for claim in part.rules]
+            attributes = [rule.attribute for rule in part.rules]
             parts.append(replace(part, X=scorer.with_contrasts(z, part.X, attributes, part.stake)))
         return scorer, [parts[0], parts[-2], parts[-1]]
 

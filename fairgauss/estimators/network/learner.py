@@ -16,10 +16,20 @@ import keras
 import numpy as np
 
 from ...data.checks import Array, as_matrix, check_count, check_number
+from ..adjusting.adjuster import with_rates_on_top
 from ..judge import Candidate, Judge
-from ..learners import REFINEMENTS, WEIGHTS, Learner, Task, explore, fill_in, prefer_unchanged
+from fairgauss.estimators.learners import (
+    REFINEMENTS,
+    WEIGHTS,
+    Learner,
+    Task,
+    explore,
+    fill_in,
+    prefer_unchanged,
+    under_binding_rules,
+)
 from .layers import FEW_ROWS, make_front, make_head
-from .shifts import Shifted, can_shift, may_beat_penalty, shifted_candidates, with_shift
+from .shifts import NetworkShifts, Shifted, may_beat_penalty, shiftable, with_shift
 from ...loops.batches import run_network
 from ...loops.compiled_steps import State, assign, epoch_batches
 from ...loops.copies import float32_layers, fresh_network
@@ -27,6 +37,7 @@ from ...loops.driver import Branch, Driver, TermOnRows
 from ...loops.runner import Job, Runner
 from ...loops.streams import SAMPLE_ROWS
 from ...penalties.dependence import as_penalty, check_labels
+from ...postprocessing.contrasts import MAX_CELLS
 from ...postprocessing.score_scales import are_probabilities
 
 # %% ../../../nbs/network/02_learner.ipynb #56c84362
@@ -134,6 +145,79 @@ def _between(first: State, second: State, share: float) -> State:
     return State(list(map(mix, first.trainable, second.trainable)), list(map(mix, first.fixed, second.fixed)), [])
 
 # %% ../../../nbs/network/02_learner.ipynb #414f6ddd
+def _term(task: Task, judge: Judge, position: int) -> TermOnRows:
+    "One rule's term of the penalty, in which the rows that it does not judge are unknown."
+    rule, judged = task.rules[position], task.judged[position]
+    values = np.where(judged[:, None], rule.attribute.values, np.nan)
+    attribute = replace(rule.attribute, values=values, group=np.where(judged, rule.attribute.group, -1))
+    return TermOnRows(rule.measure.criterion, attribute, float(judge.tightness[position]))
+
+
+class _Search:
+    "The baseline of one task, and the fair candidates that go on from it."
+
+    def __init__(self, training: _Training, task: Task, judge: Judge, penalty: Any, strengths: Sequence[float]) -> None:
+        self.training = training
+        self.task = task
+        self.penalty = penalty
+        self.features = run_network(training.front, judge.X)
+        states = training.baselines(strengths)
+        best = int(np.argmin([judge.loss(self._outputs(state)) for state in states]))
+        self.baseline = judge(0.0, states[best], self._outputs(states[best]))
+        self.l2 = strengths[best] if len(task) < FEW_ROWS else min(strengths[best], FAIR_L2)
+
+    def _outputs(self, state: State) -> Array:
+        scale, centre = self.task.units
+        z = as_matrix(self.training.runner.predict(state, self.features), "Training has diverged: the output")
+        return z * scale + centre
+
+    def _penalised(self, judge: Judge, positions: list[int]) -> list[Candidate]:
+        "The baseline, and networks that were trained for the rules at `positions` alone."
+        judge = judge.without([each for each in judge.in_force if each not in positions])
+        baseline = self.baseline._replace(gap=judge.overall(self.baseline.gaps))
+        start = baseline.state._replace(optimiser=self.training.runner.start.optimiser)
+        terms = [_term(self.task, judge, position) for position in positions]
+        branch = self.training.driver.branch(start, self.penalty, terms, calibrate=True)
+
+        def train(weights: list[float]) -> list[Candidate]:
+            states = self.training.penalised(branch, weights, self.l2)
+            return [judge(mu, state, self._outputs(state)) for mu, state in zip(weights, states, strict=True)]
+
+        def blend(weak: Candidate, strong: Candidate, share: float) -> Candidate:
+            state = _between(weak.state, strong.state, share)
+            return judge(weak.mu + share * (strong.mu - weak.mu), state, self._outputs(state))
+
+        aim = judge.aim_for(baseline)
+        return fill_in(explore(train, baseline, aim), blend, aim, judge.bound)
+
+    def _shifts(self, judge: Judge, positions: list[int], network: Candidate) -> NetworkShifts:
+        seen = self.training.runner.data["x"]
+        train = np.c_[self.training.runner.predict(network.state, seen), seen]
+        return NetworkShifts(self.task, judge, positions, network.state, train, np.c_[network.z, self.features])
+
+    def penalty_or_shift(self, judge: Judge, penalised: list[int], shifted: list[int]) -> list[Candidate]:
+        "Networks that were penalised for some rules, beside shifts of the baseline for them all."
+        penalised = [each for each in penalised if each in judge.in_force]
+        found = self._penalised(judge, penalised) if penalised else [self.baseline]
+        found = [each._replace(gap=judge.overall(each.gaps)) for each in found]
+        if not penalised or may_beat_penalty(self.task, judge, found, judge.aim_for(self.baseline)):
+            found += self._shifts(judge, shifted, self.baseline).candidates()
+        return found
+
+    def penalty_then_shift(self, judge: Judge, shifted: list[int]) -> list[Candidate]:
+        "Networks that were penalised for the rules that a shift cannot keep, and then shifted for the rest."
+        penalised = [each for each in judge.in_force if each not in shifted]
+        shifted = [each for each in judge.in_force if each in shifted]
+        if not penalised:
+            return self.penalty_or_shift(judge, [], shifted)
+        networks = self._penalised(judge, penalised)
+        if not shifted:
+            return networks
+        return with_rates_on_top(
+            judge, networks, penalised, lambda network, allowed: self._shifts(judge, shifted, network).within(allowed)
+        )
+
+# %% ../../../nbs/network/02_learner.ipynb #c48d798f
 @dataclass
 class NetworkLearner(Learner):
     "Offers networks trained under a penalty. The settings are those of `FairClassifier`, and it serves one fit."
@@ -146,7 +230,8 @@ class NetworkLearner(Learner):
     bar: Any  # Shows progress
 
     def __post_init__(self) -> None:
-        self.penalty = as_penalty(self.penalty, "penalty")
+        self.is_penalty_stated = self.penalty is not None
+        self.penalty = as_penalty("g_tc" if self.penalty is None else self.penalty, "penalty")
 
     def _start(self, task: Task, fits: int) -> _Training:
         training = _Training(self, task)
@@ -155,49 +240,35 @@ class NetworkLearner(Learner):
         self.bar.total = fits * training.steps
         return training
 
+    def _penalised_rules(self, task: Task) -> list[int]:
+        "The positions of the rules that train under the penalty."
+        shifted = shiftable(task)
+        is_all_shifted = len(shifted) == len(task.rules)
+        tries_both = is_all_shifted and (len(task.rules) == 1 or self.is_penalty_stated)
+        found = []
+        for position, rule in enumerate(task.rules):
+            can_train = rule.measure.demands.follows_from_independence
+            if position not in shifted and not can_train:
+                raise ValueError(f"A network keeps {rule.measure.name} for 2 to {MAX_CELLS // 2} large enough groups.")
+            if can_train and (position not in shifted or tries_both):
+                check_labels(rule.measure.criterion, task.y, task.width)
+                found.append(position)
+        if self.is_penalty_stated and not found:
+            raise ValueError(f"No penalty on dependence keeps {task.rules[0].measure.name}. Leave out penalty.")
+        return found
+
     @float32_layers()
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:
-        check_labels(task.criterion, task.y, task.width)
-        strengths = _strengths(len(task.y)) if self.model is None else (0.0,)
+        penalised = self._penalised_rules(task)
+        strengths = _strengths(len(task)) if self.model is None else (0.0,)
         training = self._start(task, fits=len(strengths) + len(WEIGHTS) + REFINEMENTS)
-        features = run_network(self.front, judge.X)
-        scale, centre = task.units
-
-        def outputs(state: State) -> Array:
-            z = as_matrix(training.runner.predict(state, features), "Training has diverged: the output")
-            return z * scale + centre
-
-        states = training.baselines(strengths)
-        best = int(np.argmin([judge.loss(outputs(state)) for state in states]))
-        baseline = judge(0.0, states[best], outputs(states[best]))
-        fair_l2 = strengths[best] if len(task.y) < FEW_ROWS else min(strengths[best], FAIR_L2)
-
-        def train(branch: Branch, weights: list[float]) -> list[Candidate]:
-            states = training.penalised(branch, weights, fair_l2)
-            return [judge(mu, state, outputs(state)) for mu, state in zip(weights, states, strict=True)]
-
-        def blend(weak: Candidate, strong: Candidate, share: float) -> Candidate:
-            state = _between(weak.state, strong.state, share)
-            return judge(weak.mu + share * (strong.mu - weak.mu), state, outputs(state))
-
-        aim = judge.aim_for(baseline)
-        found = [baseline]
-        shifts = can_shift(task, judge)
-        if not (shifts and len(judge.rules) > 1):
-            start = states[best]._replace(optimiser=training.runner.start.optimiser)
-            assert task.attribute is not None
-            judged = replace(
-                task.attribute,
-                values=np.where(task.judged[:, None], task.attribute.values, np.nan),
-                group=np.where(task.judged, task.attribute.group, -1),
-            )
-            branch = training.driver.branch(start, self.penalty, [TermOnRows(task.criterion, judged)], calibrate=True)
-            found = fill_in(explore(partial(train, branch), baseline, aim), blend, aim, judge.bound)
-        if shifts and may_beat_penalty(task, judge, found, aim):
-            seen = run_network(self.front, task.X)
-            scored = np.c_[training.runner.predict(baseline.state, seen), seen]
-            found += shifted_candidates(task, judge, baseline.state, scored, np.c_[baseline.z, features])
-        return prefer_unchanged(sorted(found, key=lambda candidate: candidate.mu), aim)
+        search = _Search(training, task, judge, self.penalty, strengths)
+        shifted = shiftable(task)
+        if len(shifted) == len(task.rules):
+            found = search.penalty_or_shift(judge, penalised, shifted)
+        else:
+            found = under_binding_rules(partial(search.penalty_then_shift, shifted=shifted), judge, search.baseline)
+        return prefer_unchanged(sorted(found, key=lambda candidate: candidate.mu), judge.aim_for(search.baseline))
 
     @float32_layers()
     def fit_unconstrained(self, task: Task) -> State:

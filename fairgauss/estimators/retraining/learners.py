@@ -9,13 +9,13 @@ __all__ = ['DEPTHS', 'CORRECTIONS', 'WARM_UP', 'TRIALS', 'approach', 'stake_fact
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...data.checks import Array, as_weights
+from ...data.checks import Array
 from ...data.sample import Sample
-from ..adjusting.rate_learner import tightening
 from ..judge import Candidate, Judge
 from ..learners import Learner, Task, prefer_unchanged
 from .boosters import Lockstep, grow_unconstrained
@@ -31,7 +31,7 @@ CORRECTIONS = 3
 
 def approach(train: Callable[[Array], Candidate], judge: Judge, baseline: Candidate) -> list[Candidate]:
     "The baseline, and models that were trained towards the bounds. `train` takes what each rule allows."
-    allowed = tightening(judge, baseline)
+    allowed = partial(judge.allowed, baseline)
     is_tested = judge.n_certificate is not None
     depths = DEPTHS if is_tested else [0.1]
     found = [baseline]
@@ -98,7 +98,7 @@ class BoostingLearner(Learner):
 
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:
         boosters, booster = self.boosters, self.boosters.booster
-        weight = as_weights(task.weight, len(task.y))[:, None]
+        weight = task.weights[:, None]
         weight = (weight * booster.weight.mean() / weight.mean() * stake_factors(task, judge)).astype(np.float32)
         at_fork = penalties(task, judge, booster, self.baseline[1])
         fork = max(self.warm_up, self.rounds * 2 // 3)
@@ -148,7 +148,7 @@ class ReweightingLearner(Learner):
             return self.rows
         y, factor = relabelled(task.y, prices, threshold)
         labels = self.rows.y[np.unique(task.y, return_index=True)[1]]
-        return replace(self.rows, y=labels[y], weight=factor * as_weights(self.rows.weight, len(y)))
+        return replace(self.rows, y=labels[y], weight=factor * self.rows.weights)
 
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:
         rates = rates_of(list(range(len(judge.rules))), task, judge)

@@ -25,7 +25,6 @@ from .boosters import Booster, Lockstep
 from .columns import booster_columns
 from .learners import BoostingLearner, ReweightingLearner
 from .lightgbm_rounds import lightgbm_booster
-from .penalties import is_on_rates
 from .refitted import Refitted
 from .xgboost_rounds import xgboost_booster
 from ...postprocessing.own_models import OwnModel
@@ -97,7 +96,7 @@ def _reweighting(own: OwnModel, rows: Sample, fold: Array, problem: Problem) -> 
     gives_margins = not hasattr(own.model, "predict_proba")
     reasons = {
         "it needs two classes": len(problem.classes) != 2,
-        "it needs rules about the rates of decisions": not all(map(is_on_rates, problem.rows.rules)),
+        "it needs rules about the rates of decisions": not all(rule.is_linear for rule in problem.rows.rules),
         "sample_weight cannot reach every part of it": not weight_arguments(own.model),
         "it gives no scores": gives_margins and not hasattr(own.model, "decision_function"),
         "a cutoff or an objective needs probabilities": gives_margins and problem.policy.is_cut,

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from ...data.checks import Array
-from .rate_penalty import Rates
+from .rate_penalty import CellRates
 
 # %% ../../../nbs/retraining/06_reweighting.ipynb #c2b289fe
 def relabelled(y: Array, prices: Array, threshold: float) -> tuple[Array, Array]:
@@ -23,11 +23,11 @@ def relabelled(y: Array, prices: Array, threshold: float) -> tuple[Array, Array]
 class Secant:
     "Proposes prices for the rates, and learns from what they did."
 
-    def __init__(self, rates: Rates, measured: Array) -> None:
+    def __init__(self, rates: CellRates, measured: Array) -> None:
         self.rates = rates
         self.measured = measured
         self.theta = np.zeros(len(measured))
-        self.multipliers = np.zeros(len(rates.pairs.first))
+        self.multipliers = np.zeros(len(rates.rules.first))
         self.response = (rates.u.T @ sparse.diags(rates.weight) @ rates.u).toarray() / 4
 
     def _size(self, theta: Array) -> float:
@@ -35,7 +35,7 @@ class Secant:
 
     def propose(self, allowed: Array) -> Array:
         "The next prices, if the rules are to come within what is `allowed`."
-        A, b = self.rates.constraints(allowed)
+        A, b = self.rates.rules.constraints(allowed)
 
         def dual(multipliers: Array) -> tuple[float, Array]:
             move = A.T @ multipliers - self.theta
