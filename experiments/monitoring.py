@@ -8,15 +8,15 @@ from omegaconf import DictConfig
 
 from fairgauss.data.checks import Array
 from fairgauss.evidence.e_values import PairCounts, alarm_bets, log_wealth, pooled_evidence
-from fairgauss.evidence.measures import FLOOR, GAP, RATIO
+from fairgauss.evidence.measures import GAP, RATIO, Comparison
 
 PERIODS = 60
 LEVEL = np.log(20)
 Rng = np.random.Generator
 ON_THE_BOUND = {  # The comparison, its bound, each group's rate, and the first group's share of the rows
-    "Ratio of 0.8": ("ratio", 0.8, (0.4, 0.32), 0.5),
-    "Gap of 0.05": ("gap", 0.05, (0.4, 0.35), 0.5),
-    "Ratio of 0.8, rare decisions and a small group": ("ratio", 0.8, (0.04, 0.05), 0.1),
+    "Ratio of 0.8": (RATIO, 0.8, (0.4, 0.32), 0.5),
+    "Gap of 0.05": (GAP, 0.05, (0.4, 0.35), 0.5),
+    "Ratio of 0.8, rare decisions and a small group": (RATIO, 0.8, (0.04, 0.05), 0.1),
 }
 
 
@@ -28,7 +28,7 @@ def _counts(rng: Rng, rates: Array, rows: int, share: float) -> PairCounts:
     return PairCounts(hits, n, hits[:, ::-1], n[:, ::-1])
 
 
-def _looks(counts: PairCounts, comparison: str, bound: float) -> tuple[Array, Array]:
+def _looks(counts: PairCounts, comparison: Comparison, bound: float) -> tuple[Array, Array]:
     """After each period, whether the alarm is up, and whether the pooled limit is within the bound."""
     line = comparison.line(bound)
     _, evidence = log_wealth(alarm_bets(counts, *line), np.full(counts.n_a.shape, True))
@@ -47,7 +47,7 @@ def _delay(before: int, ratio: float, which: int, trials: int) -> dict[str, floa
     """Periods until the alarm (0) or "met" (1), once a ratio of 0.85 has become `ratio`."""
     rng = np.random.default_rng(0)
     rates = 0.4 * np.c_[np.ones(before + PERIODS), np.where(np.arange(before + PERIODS) < before, 0.85, ratio)]
-    seen = [_looks(_counts(rng, rates, 1000, 0.5), "ratio", 0.8)[which][before:] for _ in range(trials)]
+    seen = [_looks(_counts(rng, rates, 1000, 0.5), RATIO, 0.8)[which][before:] for _ in range(trials)]
     delays = [np.argmax(np.r_[each, True]) + 1 for each in seen]
     return {
         "rows": 1000,

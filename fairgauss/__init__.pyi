@@ -38,7 +38,6 @@ from .reporting.probable_audit import ProbabilityAudit as ProbabilityAudit
 from .evidence.certificate import Certificate as Certificate
 from .evidence.certifying import certify as certify
 from .evidence.constraints import (
-    Constraint as Constraint,
     DemographicParity as DemographicParity,
     DemographicParityRatio as DemographicParityRatio,
     DistanceCorrelation as DistanceCorrelation,
@@ -47,6 +46,7 @@ from .evidence.constraints import (
     EqualOpportunityRatio as EqualOpportunityRatio,
     ScoreParity as ScoreParity,
 )
+from .evidence.measures import Constraint as Constraint
 from .evidence.findings import Finding as Finding
 from .evidence.rules import Rule as Rule
 from .evidence.scored_rows import ScoredRows as ScoredRows

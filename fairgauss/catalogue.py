@@ -40,6 +40,7 @@ HOMES = {
     "own_cutoff": "fairgauss.postprocessing.own_cutoffs:OwnCutoff",
     "tie_breaker": "fairgauss.postprocessing.ties:TieBreaker",
     "payoff": "fairgauss.estimators.objectives:Payoff",
+    "stages": "fairgauss.postprocessing.stages:Stages",
     "scorer": "fairgauss.postprocessing.scorer:Scorer",
     "booster_columns": "fairgauss.estimators.retraining.columns:BoosterColumns",
     "refitted": "fairgauss.estimators.retraining.refitted:Refitted",

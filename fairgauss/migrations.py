@@ -90,3 +90,19 @@ def _add_positive_class(state: State) -> State:
 @migrates(2, "tsne")
 def _add_placing(state: State) -> State:
     return _fitted_with(state, _hidden=None, _places_rows=False)
+
+# %% ../nbs/package/02_migrations.ipynb #7d9c59ed
+_OF_A_FINDING = (
+    "status gap interval bound constraint confidence n_rows group_sizes small_groups rows_to_decide limit measure "
+    "is_floor judged_status min_group_size weighted n_clusters"
+)
+
+
+@migrates(2, "certificate")
+def _keep_findings_alone(state: State) -> State:
+    from fairgauss.evidence.findings import Finding
+
+    copied = {name: state[name] for name in _OF_A_FINDING.split() if name in state}
+    own = {name: value for name, value in state.items() if name not in copied}
+    first_release: State = {"limit": None, "measure": None, "is_floor": False, "judged_status": None}
+    return own | {"findings": state.get("findings") or [Finding(**first_release | copied)]}

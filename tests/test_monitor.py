@@ -11,7 +11,7 @@ import pytest
 import fairgauss as fg
 from fairgauss.cli import main
 from fairgauss.evidence.e_values import PairCounts, alarm_bets, log_wealth, pooled_evidence
-from fairgauss.evidence.measures import FLOOR, GAP, RATIO
+from fairgauss.evidence.measures import GAP, RATIO
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
 RATIO = {"bound": 0.8, "constraint": "demographic_parity_ratio"}
@@ -31,7 +31,7 @@ def follow(table, **options):
 
 
 @pytest.mark.parametrize("n", [50, 1000])
-@pytest.mark.parametrize(("comparison", "bound", "rates"), [("ratio", 0.8, [0.4, 0.32]), ("gap", 0.05, [0.08, 0.03])])
+@pytest.mark.parametrize(("comparison", "bound", "rates"), [(RATIO, 0.8, [0.4, 0.32]), (GAP, 0.05, [0.08, 0.03])])
 def test_a_model_on_its_bound_seldom_raises_the_alarm_or_is_met(comparison, bound, rates, n):
     rng = np.random.default_rng(0)
     line, sizes, ever = comparison.line(bound), np.full((60, 2), n // 2), []

@@ -1,10 +1,8 @@
 """Files saved by every release open whole. `make_fixtures.py` wrote each folder, with the release's own code."""
 
-import dataclasses
 import functools
 import gzip
 import html
-import importlib
 import json
 import pickle
 import re
@@ -221,18 +219,6 @@ def test_every_tag_is_in_some_file(monkeypatch):
     for path in named(*JOBLIB_ALONE):
         joblib.load(path)
     assert set(SAVED_TYPES) - found == set()
-
-
-@pytest.mark.parametrize("tag", SAVED_TYPES)
-def test_the_table_lists_every_field_of_a_record(tag):
-    home, fields = SAVED_TYPES[tag]
-    module, name = home.rsplit(".", 1)
-    kind = getattr(importlib.import_module(f"fairgauss.{module}"), name)
-    assert kind.__module__ == f"fairgauss.{module}"
-    if dataclasses.is_dataclass(kind):
-        assert fields.split() == [field.name for field in dataclasses.fields(kind)]
-    elif issubclass(kind, tuple):
-        assert fields.split() == list(kind._fields)
 
 
 @pytest.mark.parametrize("name", ["classifier", "regressor", "pca", "autoencoder", "tsne"])

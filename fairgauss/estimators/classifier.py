@@ -20,12 +20,11 @@ from .adjusting.scoring import is_adjusted, is_fitted_source
 from .fair_model import FairModel
 from .judge import OutputPolicy
 from .objectives import Payoff, as_objective
-from ..evidence.constraints import Constraint, needs_positive_class
+from ..evidence.measures import Constraint
 from ..evidence.rules import Rule
 from ..metrics.classes import class_name, is_plain, order_classes
 from ..metrics.cutoffs import DecisionPolicy
-from ..metrics.decisions import require_positive_class
-from ..metrics.question import positive_class_matters
+from ..metrics.decisions import check_classes, require_positive_class
 from ..metrics.scorecards import all_classes, decisions
 from ..penalties.names import lists_penalties
 from ..postprocessing.own_models import ScoreColumn
@@ -57,13 +56,11 @@ def _output_policy(
     n_classes = len(classes)
     has_positive = policy.pos_label is not None or is_plain(classes)
     objective = as_objective(model.objective, model.threshold, model.selection_rate)
-    is_signed = any(
-        positive_class_matters(rule.measure.criterion, needs_positive_class(rule.measure)) for rule in rules
-    )
-    for rule in rules if n_classes > 2 else ():
-        if getattr(rule.measure, "own_rate", None):
+    for rule in rules:
+        check_classes(rule.measure.demands, classes, has_positive, rule.measure.name)
+        if n_classes > 2 and not rule.measure.demands.follows_from_independence:
             raise ValueError(f"A fit keeps {rule.measure.name} for two classes, and y has {n_classes}.")
-    if n_classes == 2 and (policy.is_cut or is_signed or isinstance(objective, Payoff)):
+    if n_classes == 2 and (policy.is_cut or isinstance(objective, Payoff)):
         require_positive_class(classes, has_positive)
     if model.threshold is not None and not is_adjusted(model.model, model.prefit):
         check_number(model.threshold, "threshold", positive=True, below=1)
@@ -71,8 +68,6 @@ def _output_policy(
         raise ValueError(f"A threshold or selection_rate needs two classes, and y has {n_classes}.")
     if n_classes > 2 and objective.name != "accuracy":
         raise ValueError(f"The objective {objective.name} needs two classes, and y has {n_classes}.")
-    if n_classes > 2 and any(rule.measure.is_floor for rule in rules) and model.pos_label is None:
-        raise ValueError(f"A ratio needs one positive class, and there are {n_classes} classes. Pass pos_label.")
     names = () if has_positive else tuple(map(class_name, classes))
     return OutputPolicy(
         n_classes, objective, model.threshold, model.selection_rate, n_classes > 2 and has_positive, names

@@ -173,7 +173,7 @@ class FairModel(FairEstimator):
         if y is None and not has_scores:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         for rule in rules:
-            if y is None and rule.measure.criterion != "demographic_parity":
+            if y is None and rule.measure.demands.labels:
                 raise ValueError(f"{rule.measure.name} compares error rates, so it needs the labels, y.")
         known, labelled = (None, None) if y is None else read_outcomes(y, may_be_missing=has_scores)
         target, policy = self._target(known, rules)
@@ -213,7 +213,7 @@ class FairModel(FairEstimator):
         question = problem.question
         confidence = 0.95 if self.confidence is None else self.confidence
         claims = compile_rules(rules, question.attribute, confidence, self.ignore_unknown, bands=bool(problem.classes))
-        has_bands = any(claim.attribute.coding.bands for claim in claims)
+        has_bands = any(rule.attribute.coding.bands for rule in claims)
         attribute = in_bands(question.attribute) if has_bands else question.attribute
         validation, certificate = (
             check_number(getattr(self, name), name, positive=True, below=0.5)

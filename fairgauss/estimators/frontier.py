@@ -20,7 +20,7 @@ from ..metrics.scorecards import predictive_card, scorecard
 
 # %% ../../nbs/estimators/05_frontier.ipynb #f652dcab
 def _in_groups(part: Sample, groups: list[Array]) -> Array:
-    return np.all([np.isin(claim.attribute.group, among) for claim, among in zip(part.rules, groups, strict=True)], 0)
+    return np.all([np.isin(rule.attribute.group, among) for rule, among in zip(part.rules, groups, strict=True)], 0)
 
 
 def _card(rows: ScoredRows, policy: OutputPolicy, judged: Array, each_rule: list[float]) -> dict[str, float]:
@@ -56,7 +56,7 @@ def frontier(selection: Selection, has_labels: bool, measured_on: str) -> pd.Dat
     ranked_by = judge.policy.objective.name if judge.by_objective or not judge.policy.n_classes else "log_loss"
     table = []
     for candidate, outcome in zip(selection.candidates, selection.outcomes, strict=True):
-        each_rule = [claim.shortfall(gap) for claim, gap in zip(judge.rules, candidate.gaps, strict=True)]
+        each_rule = [rule.shortfall(gap) for rule, gap in zip(judge.rules, candidate.gaps, strict=True)]
         card = _card(judge.rows(candidate.z), judge.policy, judged, each_rule)
         table.append(
             {
@@ -76,7 +76,7 @@ def frontier(selection: Selection, has_labels: bool, measured_on: str) -> pd.Dat
 def comparison(selection: Selection, held_out: Sample, has_labels: bool) -> dict[str, Any]:
     "The certificate's fields that compare the chosen model with the unconstrained one."
     policy = selection.judge.policy
-    judged = _in_groups(held_out, [judged_groups(claim, held_out.cluster) for claim in held_out.rules])
+    judged = _in_groups(held_out, [judged_groups(rule, held_out.cluster) for rule in held_out.rules])
     cards = [
         _card(kept.rows, policy, judged, [finding.gap for finding in kept.findings])
         for kept in (selection.chosen, selection.baseline)

@@ -16,7 +16,7 @@ from ..data.checks import Array, as_vector
 from .fair_model import FairModel
 from .judge import OutputPolicy
 from .objectives import RSquared
-from ..evidence.constraints import Constraint
+from ..evidence.measures import Constraint
 from ..evidence.rules import Rule
 from ..penalties.names import lists_penalties
 

@@ -62,9 +62,9 @@ def _group_rates(table: RateTable, shares: Array, group: int) -> tuple[Any, Arra
     "One group's rates as a matrix on `p` and a constant, and which of them it has."
     n_labels, n_groups = shares.shape
     k = table.n_classes
-    of_group = np.zeros((k, n_labels, n_groups))
-    of_group[np.arange(n_labels), np.arange(n_labels), group] = shares[:, group]
-    of_group = of_group.reshape(k, -1)
+    of_cell = np.zeros((k, n_labels, n_groups))
+    of_cell[np.arange(n_labels), np.arange(n_labels), group] = shares[:, group]
+    of_group = of_cell.reshape(k, -1)
     by_decision = np.array([[-1.0], [1.0]]) if k == 2 else np.eye(k)
     all_refused = np.kron(of_group.sum(axis=1), np.eye(k)[0])  # the confusion matrix if everyone got the first class
     totals = table.denominator @ all_refused

@@ -11,7 +11,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fairgauss.evidence.constraints import Constraint
+    from fairgauss.evidence.measures import Constraint
 
 # %% ../../nbs/evidence/09_names.ipynb #628f744f
 CONSTRAINTS = {
@@ -39,7 +39,7 @@ def _built(home: str) -> "Constraint":
 def as_constraint(constraint: "str | Constraint", decisions: bool = True) -> "Constraint":
     "The constraint that `constraint` is or names. Without `decisions`, it must judge scores."
     from fairgauss.data.checks import check_choice
-    from fairgauss.evidence.constraints import Constraint
+    from fairgauss.evidence.measures import Constraint
 
     if not isinstance(constraint, Constraint):
         allowed = [name for name, home in CONSTRAINTS.items() if decisions or not _built(home).on_decisions]
@@ -51,7 +51,7 @@ def as_constraint(constraint: "str | Constraint", decisions: bool = True) -> "Co
 # %% ../../nbs/evidence/09_names.ipynb #147e5126
 def check_named(value: Any, otherwise: str = "joblib.dump") -> None:
     "Refuse a constraint that its name would not bring back. `otherwise` is another way to save it."
-    from fairgauss.evidence.constraints import Constraint
+    from fairgauss.evidence.measures import Constraint
 
     kind = type(value)
     home = f"{kind.__module__}:{kind.__qualname__}"

@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 
 from ..evidence import sequential
 from ..evidence.certifying import read_sensitive
-from ..evidence.constraints import Constraint
 from ..evidence.findings import Finding, worst
+from ..evidence.measures import Constraint
 from ..evidence.period_counts import Settings, appended, count_periods, period_name
 from ..evidence.rules import Rule, stated_rules
 from .audit_result import rule_table

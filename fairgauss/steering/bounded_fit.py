@@ -41,10 +41,10 @@ def _certificate(held: HeldOut, raw: Array, reading: Reading, best: Best, test: 
     question = answered(held.question, rows.z, rows.threshold, rows.y, reading.classes, reading.scale)
     idle = idle_cutoff(question)
     findings = []
-    for claim in held.part.rules:
-        decides = claim.rule.measure.on_decisions
-        judged = policy.as_seen_by(claim, rows) if decides or raw.shape[1] > 1 else replace(rows, z=raw)
-        finding = judge_rule(replace(claim, error_share=1 / test**2), judged)
+    for rule in held.part.rules:
+        decides = rule.measure.on_decisions
+        judged = policy.as_seen_by(rule, rows) if decides or raw.shape[1] > 1 else replace(rows, z=raw)
+        finding = judge_rule(replace(rule, error_share=1 / test**2), judged)
         findings.append(doubted(finding, *doubts, *[idle] if decides and idle else []))
     notes = [f"This is test {test} on these rows, so it has 1/{test**2} of the error rate."] * (test > 1)
     metrics = predictive_card(rows.y, rows.z, bool(reading.classes), rows.threshold, rows.weight)

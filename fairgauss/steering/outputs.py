@@ -15,11 +15,9 @@ from ..data.checks import Array, check_number
 from ..estimators.judge import OutputPolicy
 from ..estimators.objectives import Accuracy, BalancedAccuracy
 from ..estimators.reading import on_scores
-from ..evidence.constraints import needs_positive_class
 from ..evidence.rules import Rule
 from ..metrics.classes import order_classes
 from ..metrics.cutoffs import DecisionPolicy
-from ..metrics.question import positive_class_matters
 from ..postprocessing.score_scales import Scale, are_probabilities
 from .requirement import Requirement
 
@@ -60,9 +58,7 @@ def _policy(stated: DecisionPolicy, rules: list[Rule], scale: Scale, balanced: b
     n_classes = len(scale.order)
     if n_classes > 2 and stated.is_cut:
         raise ValueError(f"A threshold or selection_rate needs two classes, and there are {n_classes}.")
-    is_signed = any(
-        positive_class_matters(rule.measure.criterion, needs_positive_class(rule.measure)) for rule in rules
-    )
+    is_signed = any(rule.measure.demands.positive_class or rule.measure.demands.two_classes for rule in rules)
     if n_classes > 2 and is_signed and stated.pos_label is None:
         raise ValueError(f"This rule needs one positive class, and there are {n_classes} classes. Pass pos_label.")
     threshold = None if stated.threshold is None else scale.cutoff(stated.threshold)

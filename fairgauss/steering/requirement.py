@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..data.checks import check_confidence
-from ..evidence.constraints import ErrorRateParity, RecallFloor
 from ..evidence.names import check_named
 from ..evidence.rules import Rule, check_fittable
 from ..loops.penalised import Term
@@ -31,7 +30,7 @@ class Requirement:
         check_confidence(self.confidence)
         check_fittable(self.rules)
         for rule in self.rules:
-            if isinstance(rule.measure, ErrorRateParity | RecallFloor):
+            if not rule.measure.demands.follows_from_independence:
                 raise ValueError(f"No penalty on dependence keeps {rule.measure.name}. FairClassifier can keep it.")
 
     def terms(self) -> tuple[Term, ...]:

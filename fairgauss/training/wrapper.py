@@ -16,7 +16,7 @@ import pandas as pd
 from ..data.attributes import check_attribute, encode_attribute
 from ..data.checks import Array
 from ..evidence.certificate import Certificate
-from ..evidence.constraints import Constraint
+from ..evidence.measures import Constraint
 from ..evidence.rules import Rule, stated_rules
 from ..loops.batches import check_batch
 from ..loops.feeding import fit_penalised, predictor, prepare, read_data, verbosity

@@ -42,7 +42,7 @@ def _policy_for(problem: Problem, scorer: Scorer, train: Sample) -> OutputPolicy
 
 
 def _require_cutoff(problem: Problem, scored: Scored, positions: Array, policy: OutputPolicy) -> None:
-    if problem.policy.is_cut or not any(claim.rule.measure.on_decisions for claim in problem.rows.rules):
+    if problem.policy.is_cut or not any(rule.measure.on_decisions for rule in problem.rows.rules):
         return
     if scored.scorer.scale.curve and problem.rows.y is None and scored.scorer.own_cutoff is None:
         raise ValueError(
@@ -71,13 +71,13 @@ class _Unchanged(Learner):
 
 
 def _with_error_share(part: Sample, share: float) -> Sample:
-    return replace(part, rules=tuple(replace(claim, error_share=share) for claim in part.rules))
+    return replace(part, rules=tuple(replace(rule, error_share=share) for rule in part.rules))
 
 
 def _cutoff_is_given(problem: Problem, scorer: Scorer) -> bool:
     "Whether the model's decisions owe nothing to these rows."
     policy = problem.policy
-    if not any(claim.rule.measure.on_decisions for claim in problem.rows.rules):
+    if not any(rule.measure.on_decisions for rule in problem.rows.rules):
         return True
     if policy.threshold is not None or scorer.own_cutoff is not None:
         return True

@@ -27,7 +27,7 @@ def _compared(rule: CompiledRule, n_labels: int, shift: Shift) -> Array:
     "Which labels' moments the rule is about, with a column for each class if it tells them apart."
     measure = rule.measure
     if isinstance(measure, RateConstraint) and n_labels == 2:
-        return measure.rates.denominators.any(axis=(0, 2))[:, None]
+        return np.c_[measure.rates.denominators.any(axis=(0, 2))]
     if measure.criterion != "equal_opportunity":
         return np.ones((n_labels, 1), bool)
     each_class = np.eye(n_labels, dtype=bool)
