@@ -39,13 +39,19 @@ class ScoreShift:
         "The number of columns of scores."
         return len(self.tables)
 
-    def _quantiles(self, column: int) -> Array:
+    @property
+    def cost_weights(self) -> tuple[float, float]:
+        "α and β: what a change of value costs, and a change of rank."
+        return (0.3, 6.0) if self.probabilities else (1.0, 1.2)
+
+    def quantiles(self, column: int) -> Array:
+        "The scores among which each row chooses."
         return np.interp(RANKS, *self.tables[column][::-1])
 
     def _cost(self, e: Array, column: int) -> Array:
-        by_value = (e - self._quantiles(column)[:, None]) ** 2 / self.variances[column]
+        by_value = (e - self.quantiles(column)[:, None]) ** 2 / self.variances[column]
         by_rank = (np.interp(e, *self.tables[column]) - RANKS[:, None]) ** 2
-        alpha, beta = (0.3, 6.0) if self.probabilities else (1.0, 1.2)
+        alpha, beta = self.cost_weights
         return alpha * by_value + beta * by_rank
 
     def duals(self, x: Array, weight: Array) -> list[Dual]:
@@ -63,7 +69,7 @@ class ScoreShift:
         cost = self._cost(e, column)
         penalties = cosines(RANKS, FEATURES) @ self.theta[column, :-1].T @ h.T
         chances, _ = soft_choice(cost + penalties, TAU)
-        quantiles = self._quantiles(column)
+        quantiles = self.quantiles(column)
         if self.keeps_order:
             return quantiles @ chances
         change = chances - soft_choice(cost, TAU)[0]
