@@ -869,6 +869,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                              'fairgauss/estimators/judge.py'),
                                             'fairgauss.estimators.judge.Judge.aim_for': ( 'estimators/judge.html#judge.aim_for',
                                                                                           'fairgauss/estimators/judge.py'),
+                                            'fairgauss.estimators.judge.Judge.aiming_at': ( 'estimators/judge.html#judge.aiming_at',
+                                                                                            'fairgauss/estimators/judge.py'),
                                             'fairgauss.estimators.judge.Judge.allowed': ( 'estimators/judge.html#judge.allowed',
                                                                                           'fairgauss/estimators/judge.py'),
                                             'fairgauss.estimators.judge.Judge.gap': ( 'estimators/judge.html#judge.gap',

@@ -190,6 +190,13 @@ class Judge:
         lenient.bounds[positions] = np.inf
         return lenient
 
+    def aiming_at(self, allowed: Array) -> "Judge":
+        "A judge of several rules that aims at what each is `allowed`, with no margin."
+        exact = copy.copy(self)
+        exact.bounds = np.where(np.isfinite(self.bounds), allowed, np.inf)
+        exact.n_certificate = None
+        return exact
+
     def with_inputs(self, X: Array) -> "Judge":
         "The same judge, for models that take `X` for its rows."
         other = copy.copy(self)

@@ -47,15 +47,14 @@ def _in_two_stages(task: Task, judge: Judge, rates: _Stage, scores: _Stage, keep
     baseline = judge(0.0, Stages(), judge.X[:, :1])
     aim = judge.aim_for(baseline)
     dual = rate_dual(*rates.after(Stages(), task, judge), rates.contrasts)
-    on_scores = list(scores.contrasts)
     found = [baseline]
     undone = np.zeros(len(judge.rules))
     for depth in (0.2, 0.2, *DEPTHS[2:]):  # the first is a trial, to see how much is undone
         allowed = judge.allowed(baseline, depth)
         asked = (allowed - undone).clip(0)
         first = Stages().then(dual.within(asked), rates.columns)
-        path = path_candidates(*scores.after(first, task, judge), scores.contrasts, keeps_order)
-        gentlest = min(path, key=lambda each: max(0, *(each.gaps - allowed)[on_scores]))
+        path = path_candidates(*scores.after(first, task, judge.aiming_at(allowed)), scores.contrasts, keeps_order)
+        gentlest = min(path, key=lambda each: max(each.gap, 1))  # the first that is within, or else the fairest
         undone = (gentlest.gaps - asked).clip(0)
         mu = max(dual.multipliers[:-1].sum() + gentlest.mu, 1.001 * found[-1].mu, 1e-6)
         found.append(scores.joined(first, gentlest)._replace(mu=float(mu), gap=judge.overall(gentlest.gaps)))

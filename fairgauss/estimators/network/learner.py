@@ -9,7 +9,6 @@ __all__ = ['BLOCK', 'PACE', 'FAIR_L2', 'L2_STRENGTHS', 'SMALL_L2', 'NetworkLearn
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import keras
