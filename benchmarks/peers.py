@@ -38,7 +38,7 @@ def classifier(name: str) -> Figures:
 
     data = fg.adult_split("ten")
     ours = fg.FairClassifier(model=None if name == "network" else "trees", confidence=None, verbose=False)
-    ours.set_params(method="retrain" if name == "retrained" else "adjust", random_state=0)
+    ours.set_params(method="retrain" if name == "retrained" else None, random_state=0)
     modules = {"trees": "lightgbm", "retrained": "lightgbm", "network": "fairgauss.training.wrapper"}
     importlib.import_module(modules.get(name, name))
     X, y, q = data.X_train, data.y_train.astype(int), data.q_train

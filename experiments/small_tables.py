@@ -61,9 +61,10 @@ def _rows(table: Table, n: int, seed: int, max_iter: int | None) -> list[dict[st
     linear = (logistic if classify else RidgeCV(np.logspace(-2, 4, 13))).fit(encode(X), y)
     rows = [{"learner": "linear", "bound": 1.0} | score(linear, encode(X_test))]
     kind, gap = (fg.FairClassifier, fg.demographic_parity_difference) if classify else (fg.FairRegressor, fg.ks_gap)
-    for learner, model in (("trees", "trees"), ("network", None)):
+    learners: dict[str, dict[str, Any]] = {"trees": {"model": "trees"}, "network": {"max_iter": max_iter}}
+    for learner, settings in learners.items():
         for bound in (0.5, 0.1):
-            fair = kind(bound, model=model, confidence=None, random_state=seed, max_iter=max_iter, verbose=False)
+            fair = kind(bound, confidence=None, random_state=seed, verbose=False, **settings)
             fair.fit(X, y, sensitive_features=q)
             found = {"collapsed": fair.certificate_.collapsed, "gap": gap(fair.predict(X_test), q_test)}
             rows.append({"learner": learner, "bound": bound} | score(fair, X_test) | found)

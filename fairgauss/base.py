@@ -104,11 +104,14 @@ class TableEstimator(BaseEstimator):
         )
         return pd.DataFrame(X, columns=getattr(self, "feature_names_in_", None), copy=False)
 
-    def _describe(self, frame: pd.DataFrame) -> TableCoding:
-        return describe_table(frame, getattr(self, "standardise", None), self._allow_gaps)
-
     def _fit_table(
-        self, X: Any, sensitive_features: Any, groups: bool, kinds: Any = None, **others: Any
+        self,
+        X: Any,
+        sensitive_features: Any,
+        groups: bool,
+        kinds: Any = None,
+        describe: Callable[[pd.DataFrame], TableCoding] | None = None,
+        **others: Any,
     ) -> tuple[Array, Attribute | None]:
         "Learn how to read `X`; return its matrix and the checked attribute."
         X, q = split_sensitive(X, sensitive_features)
@@ -117,7 +120,9 @@ class TableEstimator(BaseEstimator):
         check_rows(X=X if isinstance(X, pd.DataFrame) else range(len(frame)), sensitive_features=attribute, **others)
         if q is None and getattr(self, "method", None) != "plain":
             warn(f"{type(self).__name__} was given no sensitive_features, so its result is unconstrained.")
-        table = self._describe(frame)
+        table = (
+            describe(frame) if describe else describe_table(frame, getattr(self, "standardise", None), self._allow_gaps)
+        )
         self.table_ = centred_if_far(table) if self._dtype == np.float32 else table
         return self.table_.encode(frame, self._dtype), attribute
 

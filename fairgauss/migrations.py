@@ -106,3 +106,20 @@ def _keep_findings_alone(state: State) -> State:
     own = {name: value for name, value in state.items() if name not in copied}
     first_release: State = {"limit": None, "measure": None, "is_floor": False, "judged_status": None}
     return own | {"findings": state.get("findings") or [Finding(**first_release | copied)]}
+
+# %% ../nbs/package/02_migrations.ipynb #21de325d
+_V2_DEFAULTS = {
+    "penalty": "g_tc",
+    "learning_rate": 0.01,
+    "method": "adjust",
+    "validation_fraction": 0.2,
+    "certificate_fraction": 0.2,
+}
+
+
+@migrates(2, "classifier", "regressor")
+def _unstate_defaults(state: State) -> State:
+    unstated = [name for name, default in _V2_DEFAULTS.items() if state.get(name) == default]
+    if state.get("rules") is not None:
+        unstated += ["bound", "constraint"]  # beside rules, a fit took only their defaults
+    return state | dict.fromkeys(unstated)

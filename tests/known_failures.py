@@ -60,18 +60,6 @@ KNOWN = {
         "test_a_refusal_*:reweighted-distance_correlation",
         "test_a_refusal_*:reweighted-mean_ratio",
     ],
-    "Other models accept a network's arguments, and ignore them": [
-        "test_a_networks_argument_*",
-        *(
-            f"test_a_senseless_value_*:{route}-{argument}"
-            for route in ("trees", "booster")
-            for argument in ("penalty", "max_iter", "batch_size", "learning_rate")
-        ),
-    ],
-    "A stated value that equals the default is ignored beside rules": [
-        "test_a_stated_default_*",
-        "test_certify_refuses_a_stated_default_*",
-    ],
     "A rule on scores switches off a recall floor": [
         "test_a_slack_rule_leaves_a_recall_floor_in_force",
         "test_a_slack_rule_in_either_place_*:trees-recall_floor",
@@ -87,7 +75,6 @@ KNOWN = {
     "The network trains every rule under the first one's criterion": ["test_the_network_trains_each_rule_*"],
     "A rate of one's own is measured as its base class's": ["test_a_subclass_that_names_a_new_rate_*"],
     "With no candidate within the bound, the constant model is kept": ["test_a_rule_that_nothing_meets_*"],
-    "The monitor ignores --sensitive beside --rules": ["test_the_monitor_refuses_a_sensitive_column_*"],
     "The outcome rate and the mean score are about opposite classes": ["test_a_table_of_risks_*"],
 }
 

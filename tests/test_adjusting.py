@@ -207,12 +207,11 @@ def compas():
     return table.drop(columns="two_year_recid"), table.two_year_recid
 
 
-def test_the_price_of_going_without_the_attribute_is_the_other_fits_figure(compas):
-    with pytest.warns(fg.FairGaussWarning, match="use_attribute=True"):
-        blind = fg.FairClassifier(**AIMED).fit(*compas, sensitive_features="race").certificate_
-    aware = fg.FairClassifier(use_attribute=True, **AIMED).fit(*compas, sensitive_features="race").certificate_
-    [note] = [note for note in blind.notes if "use_attribute" in note]
-    assert all(f"{c.metrics['accuracy']:.3f}" in note for c in (blind, aware))
+def test_with_weak_proxies_the_attribute_itself_keeps_more_accuracy(compas):
+    blind, aware = (
+        fg.FairClassifier(use_attribute=uses, **AIMED).fit(*compas, sensitive_features="race").certificate_
+        for uses in (False, True)
+    )
     assert aware.metrics["accuracy"] > blind.metrics["accuracy"] + 0.04
     assert aware.attribute_is_input and not aware.infers_attribute and not blind.attribute_is_input
 

@@ -102,7 +102,7 @@ def test_early_stopping_and_checkpoints_leave_a_certificate_of_the_final_weights
 def test_the_certificate_is_saved_and_any_change_of_the_weights_voids_it(fitted, tmp_path):
     fitted.save(tmp_path / "fair.keras")
     loaded = fg.load(tmp_path / "fair.keras")
-    assert loaded.certificate_ == fitted.certificate_ and loaded.requirement == fitted.requirement
+    assert loaded.certificate_ == fitted.certificate_ and loaded.rule_settings == fitted.rule_settings
     assert fg.render_report(loaded, X, y, sensitive_features=q) == fg.render_report(fitted, X, y, sensitive_features=q)
     loaded.base_model.set_weights([1.01 * weight for weight in loaded.base_model.get_weights()])
     assert loaded.certificate_ is None and loaded.threshold_ is None

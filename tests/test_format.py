@@ -160,13 +160,13 @@ class Named(fg.DemographicParity):
 
 @pytest.mark.parametrize(("kind", "remedy"), [(Unnamed, "a name of its own"), (Named, '"own_parity": ".*:Named"')])
 def test_a_subclass_of_a_constraint_is_never_saved_as_its_parent(kind, remedy, tmp_path):
-    from fairgauss.steering.requirement import Requirement
+    from fairgauss.steering.rule_settings import RuleSettings
 
     rule = fg.Rule("sex", 0.1, kind())
     with pytest.raises(TypeError, match=f"{remedy}.*joblib"):
         save_object(fg.FairClassifier(rules=[rule]), tmp_path / "model")
     with pytest.raises(TypeError, match=f"{remedy}.*save_weights"):
-        Requirement((rule,), DecisionPolicy()).get_config()
+        RuleSettings((rule,), DecisionPolicy()).get_config()
     audit = fg.monitor(np.arange(400) % 5 < 2, {"sex": ["f", "m"] * 200}, period=np.arange(400) // 200, rules=[rule])
     with pytest.raises(TypeError, match=remedy):
         audit.save(tmp_path / "state")

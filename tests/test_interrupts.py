@@ -61,7 +61,7 @@ def test_a_sweep_stops_its_workers(mlp, monkeypatch):
 @pytest.mark.parametrize(
     ("model", "module"),
     [
-        (fg.FairRegressor(0.5, max_iter=100), "estimators.fair_model"),
+        (fg.FairRegressor(0.5, max_iter=100), "estimators.solving"),
         (fg.FairPCA(relative_delta=2), "embeddings.pca"),
         (fg.FairTSNE(max_iter=8), "embeddings.tsne"),
     ],

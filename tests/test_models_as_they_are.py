@@ -280,7 +280,9 @@ def test_grades_that_need_no_change_stay_whole():
 
 @pytest.mark.parametrize("given", ["trees", None])
 def test_a_group_is_found_in_any_spelling_and_a_new_one_is_refused(given):
-    model = fg.FairClassifier(0.05, model=given, use_attribute=True, max_iter=100, confidence=None, **QUIET)
+    model = fg.FairClassifier(
+        0.05, model=given, use_attribute=True, max_iter=100 if given is None else None, confidence=None, **QUIET
+    )
     model.fit(X, Y, sensitive_features=SEX)
     expected = model.predict(NEW, sensitive_features=NEW_SEX)
     assert np.array_equal(model.predict(NEW, sensitive_features=" " + NEW_SEX.str.lower()), expected)

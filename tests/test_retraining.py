@@ -186,7 +186,7 @@ class TestRules:
 
     def test_several_rules(self, given):
         rules = [fg.Rule("sex", 0.04), fg.Rule("region", 0.9, RATIO)]
-        approved = classifier(0.02, model=given, rules=rules).fit(X, Y, sensitive_features=Q).predict(NEW) == "approved"
+        approved = classifier(None, model=given, rules=rules).fit(X, Y, sensitive_features=Q).predict(NEW) == "approved"
         by_region = rates(approved, NEW_Q.region)
         assert np.ptp(rates(approved)) < 0.07 and by_region.min() / by_region.max() > 0.84
         assert np.mean(approved == (NEW_Y == "approved")) > 0.8
@@ -277,7 +277,7 @@ def test_a_quantity_is_bounded_by_distance_correlation():
 
 def test_rules_on_scores_and_on_decisions_together():
     rules = [fg.Rule("sex", 0.05, "score_parity"), fg.Rule("region", 0.05)]
-    model = classifier(0.02, rules=rules).fit(X, Y, sensitive_features=Q)
+    model = classifier(None, rules=rules).fit(X, Y, sensitive_features=Q)
     assert ks(model.predict_proba(NEW)[:, 0]) < 0.08
     assert np.ptp(rates(model.predict(NEW) == "approved", NEW_Q.region)) < 0.09
 

@@ -73,7 +73,11 @@ def test_the_certificate_of_several_rules_is_what_certify_gives_on_its_rows():
 @pytest.mark.parametrize("given", [LinearRegression(), None], ids=["adjusted", "network"])
 def test_a_regressor_keeps_two_rules(given):
     rules = [fg.Rule("sex", 0.06), fg.Rule("region", 0.08)]
-    z = fg.FairRegressor(rules=rules, model=given, max_iter=300, **AIMED).fit(X, MERIT).predict(NEW)
+    z = (
+        fg.FairRegressor(rules=rules, model=given, max_iter=300 if given is None else None, **AIMED)
+        .fit(X, MERIT)
+        .predict(NEW)
+    )
     assert fg.ks_gap(z, NEW.sex) < 0.11 and fg.ks_gap(z, NEW.region) < 0.13
     assert np.corrcoef(z, NEW.skill)[0, 1] > 0.85
 
@@ -116,7 +120,9 @@ def test_a_payoff_with_stakes_earns_more_under_the_same_rule():
 @pytest.mark.parametrize("given", ["trees", None])
 def test_balanced_accuracy_finds_the_rare_class(given):
     rare, new_rare = ((y == 1) & (table.skill > 0.3) & (table.index % 3 == 0) for table, y in ((X, Y), (NEW, NEW_Y)))
-    model = fg.FairClassifier(0.05, objective="balanced_accuracy", model=given, max_iter=300, **AIMED)
+    model = fg.FairClassifier(
+        0.05, objective="balanced_accuracy", model=given, max_iter=300 if given is None else None, **AIMED
+    )
     model.fit(X, rare, sensitive_features="sex")
     assert balanced_accuracy_score(new_rare, model.predict(NEW)) > 0.8
     assert model.threshold_ == pytest.approx(rare.mean(), abs=0.01)

@@ -102,9 +102,26 @@ def test_there_are_files_of_every_version():
     assert {path.parent.name[:2] for path in FILES} == {f"v{version}" for version in range(1, FORMAT_VERSION + 1)}
 
 
+OLD_DEFAULTS = {
+    "penalty": "g_tc",
+    "learning_rate": 0.01,
+    "method": "adjust",
+    "validation_fraction": 0.2,
+    "certificate_fraction": 0.2,
+}
+
+
+def with_defaults_unstated(state):
+    """The classifier's and the regressor's optional settings were once these values by default, and are now `None`."""
+    if not isinstance(state, dict) or state.get("type") not in ("FairClassifier", "FairRegressor"):
+        return state
+    return state | {name: None for name, default in OLD_DEFAULTS.items() if state.get(name) == default}
+
+
 @each_file(WITH_STATE)
 def test_a_saved_file_opens_whole_and_can_be_saved_again(path, tmp_path):
     expected = json.loads((path.parent / "expected.json").read_text())[path.stem]
+    expected["state"] = with_defaults_unstated(expected["state"])
     saved = opened(path)
     assert_holds(behaviour(saved, expected), expected)
     if path.suffix != ".keras" and path.stem != "own_model":

@@ -171,7 +171,7 @@ def test_decimals_are_numbers(here, fitted):
 @pytest.mark.parametrize("model", ["trees", None])
 def test_a_feature_far_from_zero_keeps_its_digits(model):
     far = np.c_[1.7e9 + 20 * X.skill]
-    fair = fg.FairClassifier(**TREES | {"model": model, "max_iter": 100}).fit(far, Y)
+    fair = fg.FairClassifier(**TREES | {"model": model, "max_iter": 100 if model is None else None}).fit(far, Y)
     assert fair.score(far, Y) > 0.93
 
 

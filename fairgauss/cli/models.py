@@ -29,7 +29,7 @@ from fairgauss.cli.files import (
 )
 from .outputs import check_outputs, output_paths
 from .program import make_parser
-from .rule_files import read_rules, with_one_spelling
+from .rule_files import check_all_tested, read_rules, with_one_spelling
 from ..data.checks import Array
 from ..data.datasets import ADULT_CATEGORIES, ADULT_NUMBERS, load_adult
 from ..estimators.classifier import FairClassifier
@@ -39,7 +39,8 @@ from ..evidence.names import as_constraint
 from ..metrics.classes import class_name, order_classes, positive_name
 from ..postprocessing.own_models import ScoreColumn
 from ..postprocessing.score_scales import are_probabilities
-from ..reporting.report import comparison_table, held_out, render_report, scores_figure
+from ..reporting.fit_page import comparison_table, fit_page, scores_figure
+from ..reporting.report import estimator_summary
 
 # %% ../../nbs/cli/05_models.ipynb #2801cf7f
 def _is_categorical(y: pd.Series) -> bool:
@@ -116,7 +117,7 @@ def _estimator(args: Namespace, model: Any, pos_label: Any, classify: bool) -> F
     kind = FairClassifier if classify else FairRegressor
     return kind(
         model=model,
-        method=getattr(args, "method", "adjust"),
+        method=getattr(args, "method", None),
         use_attribute=args.use_attribute,
         confidence=args.confidence,
         ignore_unknown=args.ignore_unknown,
@@ -155,8 +156,9 @@ def _fit(frame: pd.DataFrame, args: Namespace, source: Any, others: pd.DataFrame
     weight = optional_column(frame, args.weight)
     own_rows = _own_rows(complete(frame[args.split])) if args.split else {}
     model = _estimator(args, source, pos_label, classify)
-    data = {"sensitive_features": q, "sample_weight": weight, "clusters": clusters}
-    model.fit(X, y, **data, **own_rows)
+    model.fit(X, y, sensitive_features=q, sample_weight=weight, clusters=clusters, **own_rows)
+    summary = estimator_summary(model, X, y, q, weight, clusters)
+    assert summary.pair is not None
     certificate = model.certificate_
     with output_paths(args) as paths:
         saved, fields, report, picture, *for_booster = paths
@@ -165,9 +167,9 @@ def _fit(frame: pd.DataFrame, args: Namespace, source: Any, others: pd.DataFrame
         model.save(saved)
         fields.write_text(json.dumps(certificate.to_dict() | {"file_notes": file_notes}, indent=2), "utf-8")
         record = command_record(args) | ({"Notes on the file": " ".join(file_notes)} if file_notes else {})
-        report.write_text(render_report(model, X, y, record=record, **data), "utf-8")
-        scores_figure(model, *held_out(model, X, q)).savefig(picture)
-    print(comparison_table(certificate).round(3).to_string())
+        report.write_text(fit_page(summary, record), "utf-8")
+        scores_figure(summary.pair).savefig(picture)
+    print(comparison_table(*summary.cards).round(3).to_string())
     print(f"\nStatus: {certificate.status}. {certificate.verdict}")
     print(f"Report: {args.out / 'report.html'}")
     return NOT_MET if certificate.status == "not_met" or certificate.collapsed else 0
@@ -179,6 +181,7 @@ def _roles(args: Namespace) -> list[str]:
     args.stated_rules, args.sensitive = with_one_spelling(stated, args.sensitive or [])
     if not args.sensitive:
         raise ValueError("Name the attribute with --sensitive, or give a file of --rules.")
+    check_all_tested(args.stated_rules, args.sensitive, "Add a rule for it, or keep it from the model with --ignore.")
     roles = [args.target, *args.sensitive, args.weight, cluster_column(args), args.split, args.stake]
     names = [name for name in roles if name]
     if both := set(names) & set(args.ignore):
@@ -192,9 +195,9 @@ def fit(args: Namespace) -> int:
     cells = open_columns(args, [*_roles(args), *args.ignore])
     names = [name for name in cells.frame.columns.unique() if name not in args.ignore]
     frame = typed_columns(cells, args, names, as_text=[str(cluster_column(args))])
-    if args.method == "retrain" and args.model == "network":
-        raise ValueError("--method retrain is for --model trees. A network is trained under its penalty anyway.")
-    return _fit(frame, args, "trees" if args.model == "trees" or args.method == "retrain" else None)
+    if args.method and args.model == "network":
+        raise ValueError(f"--method {args.method} is for --model trees. A network is trained under its penalty anyway.")
+    return _fit(frame, args, "trees" if args.model == "trees" or args.method else None)
 
 
 def adjust(args: Namespace) -> int:

@@ -27,7 +27,7 @@ from fairgauss.cli.files import (
     typed_columns,
 )
 from .outputs import check_outputs, output_paths
-from .rule_files import read_rules, with_one_spelling
+from .rule_files import check_all_tested, read_rules, with_one_spelling
 from ..evidence.period_counts import Settings
 from ..evidence.rules import Rule, stated_rules
 from ..loading import load
@@ -48,10 +48,12 @@ def _earlier(args: Namespace) -> monitoring.RunningAudit | None:
 def _rules(args: Namespace, earlier: monitoring.RunningAudit | None) -> list[Rule]:
     "The rules that the options state, or else the state's. This also completes `args.sensitive`."
     kept = [] if earlier is None else earlier.settings.rules
-    named = [*(name for rule in kept for name in rule.columns), *(args.sensitive or [])]
+    asked_for = args.sensitive or []
+    named = [*(name for rule in kept for name in rule.columns), *asked_for]
     from_file, args.sensitive = with_one_spelling(read_rules(args.rules) if args.rules else [], named)
     if not args.sensitive:
         raise ValueError("Name the attribute with --sensitive, or give a file of --rules.")
+    check_all_tested(from_file, asked_for, "Add a rule for it, or leave it out.")
     stated = stated_rules(from_file or None, args.bound, args.constraint, args.min_group_size)
     asks_for_others = args.min_group_size or set(args.sensitive) != {name for rule in kept for name in rule.columns}
     if not stated and asks_for_others:

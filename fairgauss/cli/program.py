@@ -94,10 +94,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "default": "auto",
         "help": "default: by the target",
     },
-    "--model": {"choices": ["network", "trees"], "help": "what to train (default: network, or trees to retrain)"},
+    "--model": {"choices": ["network", "trees"], "help": "what to train (default: network, or trees with --method)"},
     "--method:fit": {
         "choices": ["adjust", "retrain"],
-        "default": "adjust",
         "help": "adjust the trees' scores (the default), or retrain them into one plain LightGBM booster",
     },
     "--score": {"metavar": "COL", "help": "the column of another system's scores"},

@@ -15,8 +15,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..data.checks import Array, check_number, check_spellings
-from .adjusting.scoring import is_adjusted, is_fitted_source
+from ..data.checks import Array, check_spellings
 from .fair_model import FairModel
 from .judge import OutputPolicy
 from .objectives import Payoff, as_objective
@@ -62,8 +61,6 @@ def _output_policy(
             raise ValueError(f"A fit keeps {rule.measure.name} for two classes, and y has {n_classes}.")
     if n_classes == 2 and (policy.is_cut or isinstance(objective, Payoff)):
         require_positive_class(classes, has_positive)
-    if model.threshold is not None and not is_adjusted(model.model, model.prefit):
-        check_number(model.threshold, "threshold", positive=True, below=1)
     if n_classes > 2 and (model.threshold is not None or model.selection_rate is not None):
         raise ValueError(f"A threshold or selection_rate needs two classes, and y has {n_classes}.")
     if n_classes > 2 and objective.name != "accuracy":
@@ -93,12 +90,12 @@ class FairClassifier(ClassifierMixin, FairModel):
     """The best classifier that keeps one rule or several, with its evidence.
 
     Args:
-        bound: The largest gap allowed, up to 0.5, such as the highest group's rate less the lowest's. For a ratio it is
-            the least allowed, from 0.5, and must be given.
-        constraint: A `Constraint`, or "demographic_parity", "equalized_odds", "equal_opportunity",
+        bound: The largest gap allowed, up to 0.5, such as the highest group's rate less the lowest's; by default
+            0.02. For a ratio it is the least allowed, from 0.5, and must be given.
+        constraint: A `Constraint`, or "demographic_parity" (the default), "equalized_odds", "equal_opportunity",
             "false_positive_rate_parity", "error_rate_parity", "recall_floor",
             "demographic_parity_ratio", "equal_opportunity_ratio", "score_parity" or "distance_correlation".
-        penalty: What the network trains with: a `DependenceLoss`, or
+        penalty: What a network trains with, by default "g_tc": a `DependenceLoss`, or
             {penalties}.
         random_state: A seed or a `RandomState` that makes the fit repeatable.
         rules: A list of `Rule`, in place of `bound` and `constraint`. Each names its own columns of the attribute.
@@ -120,17 +117,18 @@ class FairClassifier(ClassifierMixin, FairModel):
             needs one. A quantity is cut into bands.
         model: "trees" for boosted trees, a scikit-learn-style classifier or pipeline, or a `ScoreColumn`: their scores
             are adjusted. Or a Keras model or a function that builds one, which is trained afresh on `encode(X)` under
-            the penalty; or a `Learner`. By default, a small network.
-        method: For "trees" or an unfitted estimator: "adjust" its scores, or "retrain" it under the rules, which gives
-            a plain model of its own library as `estimator_`.
+            the penalty; or a `Learner`. By default, a small network. A setting that the model has no use for is
+            refused.
+        method: For "trees" or an unfitted estimator: "adjust" its scores (the default), or "retrain" it under the
+            rules, which gives a plain model of its own library as `estimator_`.
         prefit: Whether `model` is fitted already. It is then left untouched and its scores are adjusted, even if it is
             a Keras model. The rows must be new to it.
         use_attribute: Whether predictions may depend on each row's attribute. They then need it.
         max_iter: A network's steps in each fit, rounded up to hundreds. By default 12 epochs, within 500 to 6,000.
-        batch_size: Rows in each step. By default a sixteenth of the training rows, within 512 to 2,048.
-        learning_rate: Adam's first learning rate, which decays to 0.
-        validation_fraction: Share of the rows that chooses among networks. An adjusted model needs none.
-        certificate_fraction: Share of the rows kept for the certificate.
+        batch_size: Rows in each of those steps. By default a sixteenth of the training rows, within 512 to 2,048.
+        learning_rate: Their first learning rate, for Adam, which decays to 0. By default 0.01.
+        validation_fraction: Share of the rows that chooses among networks, or a `Learner`'s models. By default 0.2.
+        certificate_fraction: Share of the rows kept for the certificate. By default 0.2.
         verbose: Whether to show progress: `True`, `False`, or "auto" for a bar that appears after two seconds.
 
     Attributes:
@@ -160,9 +158,9 @@ class FairClassifier(ClassifierMixin, FairModel):
 
     def __init__(
         self,
-        bound: float = 0.02,
-        constraint: str | Constraint = "demographic_parity",
-        penalty: Any = "g_tc",
+        bound: float | None = None,
+        constraint: str | Constraint | None = None,
+        penalty: Any = None,
         random_state: Any = None,
         *,
         rules: Sequence[Rule] | None = None,
@@ -176,14 +174,14 @@ class FairClassifier(ClassifierMixin, FairModel):
         ignore_unknown: bool = False,
         attribute_kinds: Any = None,
         model: Any = None,
-        method: str = "adjust",
+        method: str | None = None,
         prefit: bool = False,
         use_attribute: bool = False,
         max_iter: int | None = None,
         batch_size: int | None = None,
-        learning_rate: float = 1e-2,
-        validation_fraction: float = 0.2,
-        certificate_fraction: float = 0.2,
+        learning_rate: float | None = None,
+        validation_fraction: float | None = None,
+        certificate_fraction: float | None = None,
         verbose: bool | str = "auto",
     ) -> None:
         self.bound = bound
@@ -216,18 +214,16 @@ class FairClassifier(ClassifierMixin, FairModel):
 
     def _policy(self) -> DecisionPolicy:
         lower_is_better = self.lower_is_better or (isinstance(self.model, ScoreColumn) and self.model.lower_is_better)
-        if lower_is_better and not is_fitted_source(self.model, self.prefit):
-            raise ValueError("lower_is_better is for scores that exist already. Name the good outcome with pos_label.")
         if isinstance(self.pos_label, list | tuple | set):
             raise ValueError("A classifier's pos_label is one class. Merge the classes that count as positive in y.")
         return DecisionPolicy(self.threshold, self.selection_rate, self.pos_label, lower_is_better)
 
-    def _target(self, y: Array | None, rules: list[Rule]) -> tuple[Array | None, OutputPolicy]:
+    def _target(self, y: Array | None, rules: list[Rule], prefit: bool) -> tuple[Array | None, OutputPolicy]:
         stated = self._policy()
         if y is None:
             self.classes_, codes = _unlabelled_classes(self.model, self.pos_label), None
         else:
-            has_classes = is_fitted_source(self.model, self.prefit) and hasattr(self.model, "classes_")
+            has_classes = prefit and hasattr(self.model, "classes_")
             self.classes_, codes = _class_codes(y, self.model.classes_ if has_classes else ())
         policy = _output_policy(self, stated, self.classes_.tolist(), rules)
         if y is None and policy.has_stated_objective:
@@ -272,7 +268,7 @@ class FairClassifier(ClassifierMixin, FairModel):
             raise ValueError(
                 f"One score needs a positive class, and there are {len(self.classes_)}. Use predict_proba."
             )
-        return probability if self.scorer_ is None else self.scorer_.in_own_units(X, probability)
+        return self._predictor.in_own_units(X, probability)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
         """Measure the accuracy.

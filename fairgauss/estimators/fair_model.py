@@ -7,11 +7,9 @@ __all__ = ['FairModel']
 
 # %% ../../nbs/estimators/12_fair_model.ipynb #1cb52f35
 import copy
-import inspect
-import warnings
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,39 +17,24 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import FairEstimator, all_or_nothing, attribute_of_new_rows, progress
-from ..data.attributes import Coding
-from fairgauss.data.checks import (
-    Array,
-    FairGaussWarning,
-    as_matrix,
-    as_weights,
-    check_choice,
-    check_number,
-    from_polars,
-)
+from ..base import FairEstimator, all_or_nothing, attribute_of_new_rows
+from ..data.attributes import Attribute, Coding
+from ..data.checks import Array, as_matrix, as_weights, check_number
 from ..data.groupings import in_bands
-from ..data.sample import Sample
-from ..data.tables import TableCoding, describe_table, split_column
-from .adjusting.method import Adjusting
-from .adjusting.scoring import Source, is_adjusted, is_fitted_source
+from ..data.sample import Sample, take_rows
+from ..data.tables import split_column
 from .judge import OutputPolicy
-from .learners import Learner
-from .problem import Fit, Method, Predictor, Problem, run_model
+from .methods import choose_method, is_prefit, predictor_of
+from .problem import Fit, Method, NewRows, Predictor, Problem
 from .reading import estimator_rules, read_outcomes, split_attribute
-from .retraining.method import Retraining, check_retrainable
-from .retraining.refitted import Refitted
 from .solving import solve
 from ..evidence.certificate import Certificate
 from ..evidence.repeats import with_repeats
 from ..evidence.rules import Rule, compile_rules
 from ..metrics.cutoffs import DecisionPolicy
-from ..metrics.question import read_rows
-from ..postprocessing.declared import fitted_columns
-from ..postprocessing.own_models import OwnModel, as_table, snapshot
+from ..metrics.question import Question, read_rows
 from ..postprocessing.scorer import read_stakes
 from ..storage.atomic_writes import PathLike
-from ..storage.foreign_models import LeftOut, is_foreign_model
 from ..storage.saving import save_object
 
 # %% ../../nbs/estimators/12_fair_model.ipynb #6f0d75d4
@@ -60,12 +43,9 @@ def _sized(values: Any) -> Any:
     return values if values is None or hasattr(values, "__len__") else np.asarray(values)
 
 
-def _built(build: Callable[[], Any], fitted: Any) -> Any:
-    "A function cannot be saved, so the network that it builds stands in for it. A refit copies that afresh."
-    from fairgauss.loops.copies import float32_layers, fresh_network
-
-    with float32_layers():
-        return fresh_network(build, np.zeros((1, *fitted.input_shape[1:]), np.float32), seed=0)
+def _checksum(values: Any, salt: str = "") -> str:
+    numbers = np.nan_to_num(np.asarray(values, np.float32), nan=np.inf) + np.float32(0)  # one form of NaN, and of 0
+    return hashlib.sha256(salt.encode(errors="replace") + numbers.astype("<f4").tobytes()).hexdigest()
 
 
 def _one_row_as_table(X: Any) -> Any:
@@ -78,6 +58,7 @@ class FairModel(FairEstimator):
 
     _allow_gaps = True
     model: Any
+    _held_out_checksums: dict[str, str] | None = None  # An older file has none
     __metadata_request__fit = {"clusters": True}  # like the attribute, routed without being asked for
     __metadata_request__predict = {"sensitive_features": True}
     __metadata_request__score = {"sensitive_features": True}
@@ -116,19 +97,17 @@ class FairModel(FairEstimator):
         Example:
             >>> verdict = model.fit(X, y, sensitive_features=q).certificate_.verdict
         """
-        rules = estimator_rules(self, decides=isinstance(self, ClassifierMixin))
-        problem, source = self._read(X, y, sensitive_features, sample_weight, clusters, rules)
-        problem = replace(problem, validation_rows=validation_rows, certificate_rows=certificate_rows)
-        with progress(self.verbose, "Fitting") as bar:
-            self._keep(solve(problem, self._method(problem, source, bar)), rules)
+        classifies = isinstance(self, ClassifierMixin)
+        rules = estimator_rules(self, decides=classifies)
+        method = choose_method(self, classifies)
+        problem, features = self._read(method, X, y, sensitive_features, sample_weight, clusters, rules)
+        fit = solve(self._with_rules(problem, rules, validation_rows, certificate_rows), method, self.verbose)
+        self._keep(fit, rules)
+        if fit.certificate is not None:
+            self._held_out_checksums = self._checksums(features, problem.rows[self.certificate_rows_])
         return self
 
-    def _method(self, problem: Problem, source: Source | None, bar: Any) -> Learner | Method:
-        if check_choice(self.method, "method", ["adjust", "retrain"]) == "retrain":
-            return Retraining(check_retrainable(source, self.use_attribute, problem.policy.threshold), bar)
-        return self._learner(bar) if source is None else Adjusting(source, bar)
-
-    def _target(self, y: Array | None, rules: list[Rule]) -> tuple[Any, OutputPolicy]:
+    def _target(self, y: Array | None, rules: list[Rule], prefit: bool) -> tuple[Any, OutputPolicy]:
         "The checked target as numbers, and how the outputs will be used."
         raise NotImplementedError
 
@@ -138,104 +117,92 @@ class FairModel(FairEstimator):
     def _policy(self) -> DecisionPolicy:
         return DecisionPolicy()
 
-    def _learner(self, bar: Any) -> Learner:
-        if isinstance(self.model, Learner):
-            return copy.deepcopy(self.model)  # so that one can serve many fits
-        from fairgauss.estimators.network.learner import NetworkLearner  # here, so that other learners need no Keras
-
-        return NetworkLearner(self.model, self.penalty, self.max_iter, self.batch_size, self.learning_rate, bar)
-
-    def _describe(self, frame: pd.DataFrame) -> TableCoding:
-        if not is_adjusted(self.model, self.prefit):
-            return super()._describe(frame)
-        if isinstance(self.model, str):
-            return replace(describe_table(frame), compact=True)
-        with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # the model sees what is left out
-            return replace(describe_table(frame, may_be_empty=True), compact=True)
-
-    def _source(self, given: Any, features: Any) -> Source | None:
-        "Where the scores come from, if this fit adjusts any."
-        if not is_adjusted(self.model, self.prefit):
-            return None
-        if hasattr(self.model, "predict_proba") and not isinstance(self, ClassifierMixin):
-            raise ValueError(f"{type(self.model).__name__} is a classifier, so it needs FairClassifier.")
-        frame = from_polars(given)
-        are_own = isinstance(frame, pd.DataFrame) and isinstance(features, pd.DataFrame) and set(features) <= set(frame)
-        columns = list(features) if are_own else None
-        if not is_fitted_source(self.model, self.prefit):
-            return Source(self.model, False, given, columns)
-        columns = fitted_columns(self.model, frame, columns)
-        return Source(snapshot(self.model), True, given, columns, bool(self._policy().lower_is_better))
-
-    def _outcomes(self, y: Any, rules: list[Rule]) -> tuple[Any, Array | None, OutputPolicy]:
+    def _outcomes(self, y: Any, rules: list[Rule], prefit: bool) -> tuple[Any, Array | None, OutputPolicy]:
         "The target as numbers, which rows have one, and the policy."
-        has_scores = is_fitted_source(self.model, self.prefit)
-        if y is None and not has_scores:
+        if y is None and not prefit:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         for rule in rules:
             if y is None and rule.measure.demands.labels:
                 raise ValueError(f"{rule.measure.name} compares error rates, so it needs the labels, y.")
-        known, labelled = (None, None) if y is None else read_outcomes(y, may_be_missing=has_scores)
-        target, policy = self._target(known, rules)
+        known, labelled = (None, None) if y is None else read_outcomes(y, may_be_missing=prefit)
+        target, policy = self._target(known, rules, prefit)
         if labelled is not None:
             target, known = np.zeros(len(labelled), target.dtype), target
             target[labelled] = known
         return target, labelled, policy
 
     def _read(
-        self, given: Any, y: Any, q: Any, weight: Any, clusters: Any, rules: list[Rule]
-    ) -> tuple[Problem, Source | None]:
-        is_own = is_adjusted(self.model, self.prefit) and not isinstance(self.model, str)
-        whole = as_table(given, self.model) if is_own else from_polars(given)
-        X, weight = split_column(whole, _sized(weight), "sample_weight")
+        self, method: Method, given: Any, y: Any, q: Any, weight: Any, clusters: Any, rules: list[Rule]
+    ) -> tuple[Problem, Any]:
+        "The problem with no rules yet, and the table of its features."
+        X, weight = split_column(method.as_table(given), _sized(weight), "sample_weight")
         X, clusters = split_column(X, clusters, "clusters")
         features, attribute = split_attribute(X, q, rules, self.attribute_kinds)
-        source = self._source(given, features)
+        columns = method.own_columns(given, features)
         X = features
-        if source is not None and source.columns is not None and set(source.columns) & set(features):
-            X = features[[name for name in features if name in source.columns]]
-        x, _ = self._fit_table(X, attribute, groups=False, y=_sized(y), sample_weight=weight, clusters=clusters)
-        y, labelled, policy = self._outcomes(y, rules)
-        weight = None if weight is None else as_weights(weight, len(x))
-        stake = None if policy.objective.stake is None else read_stakes(given, policy.objective.stake)
-        rows = Sample(x, y, attribute, weight, labelled=labelled, stake=stake)
-        problem = Problem(rows, self.table_, policy, self._ordered_classes(), self._seed())
+        if columns is not None and set(columns) & set(features):
+            X = features[[name for name in features if name in columns]]
+        others = {"y": _sized(y), "sample_weight": weight, "clusters": clusters}
+        x, _ = self._fit_table(X, attribute, groups=False, describe=method.describe, **others)
+        y, labelled, policy = self._outcomes(y, rules, method.prefit)
         if attribute is None:
-            return problem, source
-        question = replace(
-            read_rows(attribute, self._policy(), weight, clusters, self.min_group_size), labelled=labelled
-        )
-        if clusters is None:
-            question = with_repeats(question, features if isinstance(features, pd.DataFrame) else pd.DataFrame(x), y)
-        return self._with_rules(replace(problem, question=question), rules), source
+            rows = Question(weight=None if weight is None else as_weights(weight, len(x)), policy=self._policy())
+        else:
+            rows = read_rows(attribute, self._policy(), weight, clusters, self.min_group_size)
+        if attribute is not None and clusters is None:
+            rows = with_repeats(rows, features if isinstance(features, pd.DataFrame) else pd.DataFrame(x), y)
+        stake = None if policy.objective.stake is None else read_stakes(given, policy.objective.stake)
+        rows = replace(rows, X=x, y=y, labelled=labelled, stake=stake)
+        return Problem(rows, self.table_, policy, self._ordered_classes(), self._seed(), given, columns), X
 
-    def _with_rules(self, problem: Problem, rules: list[Rule]) -> Problem:
-        question = problem.question
+    def _share(self, part: str, own_rows: Any) -> float:
+        "The share of the rows to draw for validation, or for the certificate."
+        fraction = getattr(self, f"{part}_fraction")
+        if fraction is not None and own_rows is not None:
+            raise ValueError(f"Give {part}_fraction or {part}_rows, but not both: no such rows would be drawn.")
+        return check_number(0.2 if fraction is None else fraction, f"{part}_fraction", positive=True, below=0.5)
+
+    def _with_rules(self, problem: Problem, rules: list[Rule], validation_rows: Any, certificate_rows: Any) -> Problem:
+        attribute = problem.rows.attribute
+        if attribute is None and (validation_rows is not None or certificate_rows is not None):
+            raise ValueError("validation_rows and certificate_rows need sensitive_features. Without, all rows train.")
+        if attribute is None:
+            return problem
         confidence = 0.95 if self.confidence is None else self.confidence
-        claims = compile_rules(rules, question.attribute, confidence, self.ignore_unknown, bands=bool(problem.classes))
-        has_bands = any(rule.attribute.coding.bands for rule in claims)
-        attribute = in_bands(question.attribute) if has_bands else question.attribute
-        validation, certificate = (
-            check_number(getattr(self, name), name, positive=True, below=0.5)
-            for name in ("validation_fraction", "certificate_fraction")
-        )
+        compiled = compile_rules(rules, attribute, confidence, self.ignore_unknown, bands=bool(problem.classes))
+        if any(rule.attribute.coding.bands for rule in compiled):
+            attribute = in_bands(attribute)
         return replace(
             problem,
-            rows=replace(
-                problem.rows, attribute=attribute, weight=question.weight, cluster=question.cluster, rules=claims
-            ),
+            rows=replace(problem.rows, attribute=attribute, rules=compiled),
             by_sequence=self.confidence is not None,
             use_attribute=self.use_attribute,
-            shares=(validation, certificate),
+            shares=(self._share("validation", validation_rows), self._share("certificate", certificate_rows)),
+            validation_rows=validation_rows,
+            certificate_rows=certificate_rows,
         )
 
+    def _checksums(self, table: Any, held_out: Sample) -> dict[str, str]:
+        "A checksum of the certificate's rows for each argument of `fit`. `table` has the features of all the rows."
+        frame = self._frame(take_rows(table, self.certificate_rows_), reset=False)
+        encoded = {column.name for column in self.table_.columns}
+        read_by_model = getattr(self, "feature_names_in_", ()) if hasattr(self, "estimator_") else ()
+        texts = [str(frame[name].tolist()) for name in read_by_model if name not in encoded and name in frame]
+        features = _checksum(self.table_.encode(frame), "".join(texts))
+        others = {"sensitive_features": held_out.attribute.cells, "sample_weight": held_out.weights, "y": held_out.y}
+        return {"X": features} | {name: _checksum(each, features) for name, each in others.items() if each is not None}
+
     def _keep(self, fit: Fit, rules: list[Rule]) -> None:
-        self.model_, self.threshold_, self.scorer_, self.proxy_ = fit.predictor
+        self.model_ = fit.predictor.model
+        self.threshold_ = fit.predictor.threshold
+        self.scorer_ = fit.predictor.scorer
+        self.proxy_ = fit.predictor.proxy
         self.n_iter_ = fit.n_iter
         self.certificate_: Certificate | Any = fit.certificate
         self.constraint_ = rules[0].measure.name if fit.certificate is None else fit.certificate.findings[0].constraint
         if fit.baseline is not None:
-            self.baseline_model_, self.baseline_threshold_, _, _ = fit.baseline
+            self.baseline_model_ = fit.baseline.model
+            self.baseline_threshold_ = fit.baseline.threshold
             self.frontier_: Any = fit.frontier
             self.mu_ = fit.mu
             self.certificate_rows_ = fit.parts["certificate"]
@@ -243,7 +210,11 @@ class FairModel(FairEstimator):
 
     @property
     def _predictor(self) -> Predictor:
-        return Predictor(self.model_, self.threshold_, self.scorer_, self.proxy_)
+        return predictor_of(self, self.model_, self.threshold_)
+
+    @property
+    def _baseline(self) -> Predictor:
+        return predictor_of(self, self.baseline_model_, self.baseline_threshold_)
 
     @property
     def attribute_codings_(self) -> list[Coding]:
@@ -253,11 +224,9 @@ class FairModel(FairEstimator):
     @property
     def estimator_(self) -> Any:
         "The retrained model, or your own model as it was fitted before the adjustment."
-        if isinstance(self.model_, Refitted):
-            return self.model_.own.model
-        if self.scorer_ is None or not isinstance(self.scorer_.model, OwnModel):
+        if (estimator := self._predictor.estimator) is None:
             raise AttributeError("estimator_ exists only after a fit that retrains, or adjusts a model of your own.")
-        return self.model if is_fitted_source(self.model, self.prefit) else self.scorer_.model.model
+        return estimator
 
     def encode(self, X: Any, *, sensitive_features: Any = None) -> Any:
         """Turn rows into the numbers that `model_` takes.
@@ -275,62 +244,47 @@ class FairModel(FairEstimator):
         """
         check_is_fitted(self)
         X = _one_row_as_table(X)
-        is_own = hasattr(self, "estimator_") and not isinstance(self.model, str)
-        table = as_table(X, self.estimator_) if is_own else from_polars(X)
-        if isinstance(self.model_, Refitted):
-            frame = self._frame(table, reset=False)
-            needs_names = self.model_.own.columns is not None and not isinstance(table, pd.DataFrame)
-            return self.model_.own.inputs(frame if needs_names else X)
-        x = super().encode(table)
-        rows = table if isinstance(table, pd.DataFrame) else x
-        why = "This model was fitted with use_attribute=True"
-        attributes = [attribute_of_new_rows(rows, sensitive_features, each, why) for each in self.attribute_codings_]
-        for attribute in attributes:
-            attribute.report_missing("they are treated as belonging to no group")
-        return self._predictor.inputs(X, x, attributes)
+        table = self._predictor.as_table(X)
+        frame = self._frame(table, reset=False)
+
+        def attribute(coding: Coding) -> Attribute:
+            rows = table if isinstance(table, pd.DataFrame) else frame.to_numpy()
+            found = attribute_of_new_rows(
+                rows, sensitive_features, coding, "This model was fitted with use_attribute=True"
+            )
+            found.report_missing("they are treated as belonging to no group")
+            return found
+
+        return self._predictor.inputs(NewRows(X, table, frame, self.table_, attribute))
 
     def _outputs(self, X: Any, sensitive_features: Any = None) -> Array:
         x = self.encode(X, sensitive_features=sensitive_features)
-        return as_matrix(run_model(self.model_, x), "The model's output")
+        return as_matrix(self._predictor.outputs(x), "The model's output")
 
     def save(self, path: PathLike, *, with_model: bool = True) -> None:
         """Write the fitted estimator as one file with no pickle in it, which `fairgauss.load` opens.
 
         Args:
             path: Where to write. An earlier file there is replaced only once the new one is whole.
-            with_model: Whether your own model goes in too. If not, keep `estimator_` by other means, and pass it
-                to `load`.
+            with_model: Whether your own adjusted model goes in too. If not, keep `estimator_` by other means, and pass
+                it to `load`.
 
         Example:
             >>> model.save("model.fairgauss")
             >>> loaded = fg.load("model.fairgauss")
         """
         check_is_fitted(self)
-        retrained = isinstance(self.model_, Refitted)
-        if retrained and not (with_model and is_foreign_model(self.estimator_)):
-            raise TypeError(
-                "A retrained model is all in its estimator_, which this file cannot leave out, and can hold only if it "
-                "is a bare LightGBM or XGBoost one. Keep estimator_ and threshold_ yourself, or use joblib.dump."
-            )
-        own = hasattr(self, "estimator_") and not retrained
-        saved: Any = copy.copy(self)
-        if inspect.isroutine(self.model) or isinstance(self.model, type | partial):
-            saved.model = _built(self.model, self.model_)
-        if own and not with_model:
-            saved.model = LeftOut(type(self.estimator_).__name__)
-            saved.scorer_ = replace(saved.scorer_, model=replace(saved.scorer_.model, model=saved.model))
+        saved = copy.copy(self)
+        saved.__dict__.update(self._predictor.saved_as(with_model))
         try:
             save_object(saved, path)
         except TypeError as error:
-            if not own or not with_model:
-                raise
-            raise TypeError(
-                f"{error} Use save(path, with_model=False), keep this estimator's estimator_ yourself, and open both "
-                "with fairgauss.load(path, model=...). Or save the whole estimator with joblib.dump."
-            ) from error
+            if with_model and (advice := self._predictor.other_ways_to_save):
+                raise TypeError(f"{error} {advice}") from error
+            raise
 
     def __sklearn_clone__(self) -> Self:
-        if not is_fitted_source(self.model, self.prefit):
+        if not is_prefit(self.model, self.prefit):
             return super().__sklearn_clone__()
         bare = copy.copy(self)
         bare.model = None

@@ -26,9 +26,10 @@ class FairRegressor(RegressorMixin, FairModel):
     """The best regressor whose predictions keep a gap between groups within a bound, with its evidence.
 
     Args:
-        bound: The largest gap allowed, up to 0.5, such as the KS distance between two groups' predictions.
-        constraint: A `Constraint`, or "score_parity" or "distance_correlation".
-        penalty: What the network trains with: a `DependenceLoss`, or
+        bound: The largest gap allowed, up to 0.5, such as the KS distance between two groups' predictions. By
+            default 0.05.
+        constraint: A `Constraint`, or "score_parity" (the default) or "distance_correlation".
+        penalty: What a network trains with, by default "g_tc": a `DependenceLoss`, or
             {penalties}.
         random_state: A seed or a `RandomState` that makes the fit repeatable.
         rules: A list of `Rule`, in place of `bound` and `constraint`. Demographic parity means "score_parity" here.
@@ -41,17 +42,18 @@ class FairRegressor(RegressorMixin, FairModel):
             needs one. A quantity is bounded by distance correlation.
         model: "trees" for boosted trees, a scikit-learn-style regressor or pipeline, or a `ScoreColumn`: their scores
             are adjusted. Or a Keras model or a function that builds one, which is trained afresh on `encode(X)` and the
-            standardised target; or a `Learner`. By default, a small network.
-        method: For "trees" or an unfitted estimator: "adjust" its scores, or "retrain" a LightGBM or XGBoost one under
-            the rules, which gives a plain model of that library as `estimator_`.
+            standardised target; or a `Learner`. By default, a small network. A setting that the model has no use for is
+            refused.
+        method: For "trees" or an unfitted estimator: "adjust" its scores (the default), or "retrain" a LightGBM or
+            XGBoost one under the rules, which gives a plain model of that library as `estimator_`.
         prefit: Whether `model` is fitted already. It is then left untouched and its scores are adjusted, even if it is
             a Keras model. The rows must be new to it.
         use_attribute: Whether predictions may depend on each row's attribute. They then need it.
         max_iter: A network's steps in each fit, rounded up to hundreds. By default 12 epochs, within 500 to 6,000.
-        batch_size: Rows in each step. By default a sixteenth of the training rows, within 512 to 2,048.
-        learning_rate: Adam's first learning rate, which decays to 0.
-        validation_fraction: Share of the rows that chooses among networks. An adjusted model needs none.
-        certificate_fraction: Share of the rows kept for the certificate.
+        batch_size: Rows in each of those steps. By default a sixteenth of the training rows, within 512 to 2,048.
+        learning_rate: Their first learning rate, for Adam, which decays to 0. By default 0.01.
+        validation_fraction: Share of the rows that chooses among networks, or a `Learner`'s models. By default 0.2.
+        certificate_fraction: Share of the rows kept for the certificate. By default 0.2.
         verbose: Whether to show progress: `True`, `False`, or "auto" for a bar that appears after two seconds.
 
     Attributes:
@@ -74,9 +76,9 @@ class FairRegressor(RegressorMixin, FairModel):
 
     def __init__(
         self,
-        bound: float = 0.05,
-        constraint: str | Constraint = "score_parity",
-        penalty: Any = "g_tc",
+        bound: float | None = None,
+        constraint: str | Constraint | None = None,
+        penalty: Any = None,
         random_state: Any = None,
         *,
         rules: Sequence[Rule] | None = None,
@@ -85,14 +87,14 @@ class FairRegressor(RegressorMixin, FairModel):
         ignore_unknown: bool = False,
         attribute_kinds: Any = None,
         model: Any = None,
-        method: str = "adjust",
+        method: str | None = None,
         prefit: bool = False,
         use_attribute: bool = False,
         max_iter: int | None = None,
         batch_size: int | None = None,
-        learning_rate: float = 1e-2,
-        validation_fraction: float = 0.2,
-        certificate_fraction: float = 0.2,
+        learning_rate: float | None = None,
+        validation_fraction: float | None = None,
+        certificate_fraction: float | None = None,
         verbose: bool | str = "auto",
     ) -> None:
         self.bound = bound
@@ -115,7 +117,7 @@ class FairRegressor(RegressorMixin, FairModel):
         self.certificate_fraction = certificate_fraction
         self.verbose = verbose
 
-    def _target(self, y: Array | None, rules: list[Rule]) -> tuple[Array | None, OutputPolicy]:
+    def _target(self, y: Array | None, rules: list[Rule], prefit: bool) -> tuple[Array | None, OutputPolicy]:
         return None if y is None else as_vector(y, "y"), OutputPolicy(0, RSquared())
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:

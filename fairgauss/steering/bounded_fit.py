@@ -13,10 +13,9 @@ import keras
 import numpy as np
 
 from ..data.checks import Array, warn
-from ..estimators.certifying_fit import answered
+from ..estimators.certifying_fit import answered, certify_fit
 from ..estimators.judge import Judge, scored
-from ..evidence.certificate import Certificate, issue
-from ..evidence.certifying import idle_cutoff
+from ..evidence.certificate import Certificate
 from ..evidence.findings import doubted
 from ..evidence.testing import judge_rule
 from ..loops.batches import Rows, symbolic
@@ -30,27 +29,34 @@ from .controller import Best, Steering
 from .held_out import Given, HeldOut, check_apart, hold_out, read_given
 from .outputs import Reading, read_output, read_targets
 from .record import Record, fingerprint, is_as_initialised
-from .requirement import Requirement
 from .row_hashes import digest
+from .rule_settings import RuleSettings
 
 # %% ../../nbs/steering/06_bounded_fit.ipynb #d20a2f7a
 def _certificate(held: HeldOut, raw: Array, reading: Reading, best: Best, test: int, doubts: list[str]) -> Certificate:
     "The certificate for the outputs `raw`, in the rows' test number `test`."
     policy = reading.policy
     rows = scored(held.part, reading.scale(raw), best.judge.rows(best.chosen.z).threshold)
-    question = answered(held.question, rows.z, rows.threshold, rows.y, reading.classes, reading.scale)
-    idle = idle_cutoff(question)
+    question = answered(held.part, rows.z, rows.threshold, rows.y, reading.classes, reading.scale)
     findings = []
     for rule in held.part.rules:
         decides = rule.measure.on_decisions
         judged = policy.as_seen_by(rule, rows) if decides or raw.shape[1] > 1 else replace(rows, z=raw)
         finding = judge_rule(replace(rule, error_share=1 / test**2), judged)
-        findings.append(doubted(finding, *doubts, *[idle] if decides and idle else []))
-    notes = [f"This is test {test} on these rows, so it has 1/{test**2} of the error rate."] * (test > 1)
+        findings.append(doubted(finding, *doubts))
+    notes = [f"This is test {test} on these rows, so it has 1/{test**2} of the error rate."] if test > 1 else []
     metrics = predictive_card(rows.y, rows.z, bool(reading.classes), rows.threshold, rows.weight)
     score_name = "accuracy" if reading.classes else "r2"
     collapsed = not best.is_useful(best.chosen)
-    return issue(question, findings, notes, collapsed=collapsed, metrics=metrics, score_name=score_name)
+    return certify_fit(
+        question,
+        findings,
+        notes,
+        has_cutoff=question.policy.is_cut,
+        collapsed=collapsed,
+        metrics=metrics,
+        score_name=score_name,
+    )
 
 # %% ../../nbs/steering/06_bounded_fit.ipynb #23c33518
 def _given(rows: Rows, stream: Any, own: dict[str, Any]) -> dict[str, Given]:
@@ -81,12 +87,12 @@ def _others(train: Rows, given: dict[str, Given], validation: Any) -> dict[str, 
 
 
 def _read_model(
-    model: PenalisedModel, requirement: Requirement, z: Array, y: Any, balanced: bool
+    model: PenalisedModel, settings: RuleSettings, z: Array, y: Any, balanced: bool
 ) -> tuple[Reading, Array]:
     "What the outputs `z` of `model` mean, and its targets `y` as one column."
     targets, classes = read_targets(y, z.shape[1])
     from_logits = any(map(takes_logits, keras.tree.flatten(model.penalised_output.of(model.loss))))
-    return read_output(requirement, z, classes, from_logits, balanced), targets
+    return read_output(settings, z, classes, from_logits, balanced), targets
 
 
 def _joined_targets(model: PenalisedModel, given: dict[str, Given]) -> Array:
@@ -107,13 +113,13 @@ _MAY_HAVE_SEEN = (
 # %% ../../nbs/steering/06_bounded_fit.ipynb #bdbbbd6d
 def fit_to_bound(
     model: PenalisedModel,
-    requirement: Requirement,
+    settings: RuleSettings,
     record: Record,
     data: tuple[Any, ...],  # (x, y, q, sample_weight)
     own: dict[str, Any],  # steering_data, certificate_data and clusters
     options: dict[str, Any],  # Those of Keras's `fit`
 ) -> keras.callbacks.History:
-    "Train `model` to the `requirement`, and put its certificate in `record`."
+    "Train `model` to the rules of `settings`, and put its certificate in `record`."
     if not model.compiled:
         raise ValueError("You must call compile() before fit().")
     rows, stream = read_data(data)
@@ -122,12 +128,12 @@ def fit_to_bound(
     predict = predictor(model)
     y = _joined_targets(model, given)
     first = predict(rows.take(slice(None, None, 1 + rows.size // 2048)).x)
-    reading, y = _read_model(model, requirement, first, y, bool(options.get("class_weight")))
-    train, steer, held = hold_out(given, y, model.penalised_output, requirement, reading)
+    reading, y = _read_model(model, settings, first, y, bool(options.get("class_weight")))
+    train, steer, held = hold_out(given, y, model.penalised_output, settings, reading)
     check_apart(held.rows, _others(train or rows, given, options.get("validation_data")))
     learn_attribute(model, rows.q, width)
     judge = Judge(steer.part, reading.policy, held.rows.size)
-    name = digest(held.rows, held.question.attribute.coding.names)
+    name = digest(held.rows, held.part.attribute.coding.names)
 
     def outputs() -> Array:
         return reading.scale(predict(steer.rows.x))
@@ -152,7 +158,7 @@ def fit_to_bound(
             record.is_training = False
 
     record.tests[name] = record.tests.get(name, 0) + 1
-    doubts = [_MAY_HAVE_SEEN] * (record.kept_from != name)
+    doubts = [] if record.kept_from == name else [_MAY_HAVE_SEEN]
     certificate = _certificate(held, predict(held.rows.x), reading, steering.best, record.tests[name], doubts)
     record.result = {"certificate": certificate, "frontier": frontier, "digest": name, "rows": held.positions}
     record.result |= {"n_given": rows.size, "classes": reading.classes, "scale": reading.scale}

@@ -84,7 +84,7 @@ class Steering(keras.callbacks.Callback):
         for number, (claim, mu, gap) in enumerate(
             zip(self.judge.rules, np.ravel(candidate.mu), candidate.gaps, strict=True), 1
         ):
-            suffix = f"_{number}" * (len(candidate.gaps) > 1)
+            suffix = f"_{number}" if len(candidate.gaps) > 1 else ""
             figures |= {f"mu{suffix}": float(mu), f"gap{suffix}": claim.shortfall(gap)}
         return figures
 

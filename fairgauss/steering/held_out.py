@@ -6,7 +6,7 @@
 __all__ = ['Given', 'read_given', 'read_together', 'HeldOut', 'check_apart', 'hold_out']
 
 # %% ../../nbs/steering/03_held_out.ipynb #670fa458
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import keras
@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import Array, as_clusters, as_weights, check_rows
-from ..data.sample import Sample
 from ..data.splits import check_part, split_rows
 from ..evidence.certifying import read_sensitive
 from ..evidence.repeats import with_repeats
@@ -23,8 +22,8 @@ from ..loops.batches import Output, Rows, check_batch
 from ..loops.streams import is_stream
 from ..metrics.question import Question, read_rows
 from .outputs import Reading, class_positions
-from .requirement import Requirement
 from .row_hashes import row_hashes, share_rows
+from .rule_settings import RuleSettings
 
 # %% ../../nbs/steering/03_held_out.ipynb #ea2fcb43
 class Given(NamedTuple):
@@ -69,15 +68,15 @@ def _joined_attribute(parts: list[Rows]) -> pd.DataFrame:
     return pd.concat(aligned, ignore_index=True)
 
 # %% ../../nbs/steering/03_held_out.ipynb #2b45a5d8
-def read_together(parts: list[Given], output: Output, requirement: Requirement, y: Array) -> Question:
+def read_together(parts: list[Given], output: Output, settings: RuleSettings, y: Array) -> Question:
     "The attribute, weights and clusters of `parts`, one after another. `y` are their targets."
     rows = [output.rows(part.rows) for part in parts]
-    attribute = read_sensitive(_joined_attribute(rows), requirement.attribute_kinds, requirement.rules)
+    attribute = read_sensitive(_joined_attribute(rows), settings.attribute_kinds, settings.rules)
     weight = None
     if any(each.row_weights is not None for each in rows):
         weight = np.concatenate([as_weights(each.row_weights, each.size) for each in rows])
     clusters = _joined_clusters(parts)
-    question = read_rows(attribute, requirement.policy, weight, clusters)
+    question = read_rows(attribute, settings.policy, weight, clusters)
     if clusters is not None:
         return question
     return with_repeats(question, pd.concat([_as_table(each.x) for each in rows], ignore_index=True), y)
@@ -85,11 +84,10 @@ def read_together(parts: list[Given], output: Output, requirement: Requirement, 
 # %% ../../nbs/steering/03_held_out.ipynb #228f07dc
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    "Rows that do not train, as the model, the judge and the certificate each take them."
+    "Rows that do not train."
 
-    rows: Rows
-    part: Sample
-    question: Question
+    rows: Rows  # As the model takes them
+    part: Question  # As the judge and the certificate do
     positions: Array | None  # Among the rows passed to `fit`, if they were drawn from those
 
 
@@ -102,24 +100,17 @@ def check_apart(certificate: Rows, others: dict[str, Rows]) -> None:
 
 
 def hold_out(
-    given: dict[str, Given], y: Array, output: Output, requirement: Requirement, reading: Reading
+    given: dict[str, Given], y: Array, output: Output, settings: RuleSettings, reading: Reading
 ) -> tuple[Rows | None, HeldOut, HeldOut]:
     """The training rows, unless they are a stream; the steering rows; and the certificate's.
 
     `given` has some of "x", "steering_data" and "certificate_data", and `y` has their targets in that order."""
-    question = read_together(list(given.values()), output, requirement, y)
+    question = read_together(list(given.values()), output, settings, y)
     source = np.repeat(list(given), [each.rows.size for each in given.values()])
     claims = compile_rules(
-        reading.rules, question.attribute, requirement.confidence, requirement.ignore_unknown, bool(reading.classes)
+        reading.rules, question.attribute, settings.confidence, settings.ignore_unknown, bool(reading.classes)
     )
-    whole = Sample(
-        np.empty((len(y), 0)),
-        class_positions(y, reading.classes),
-        question.attribute,
-        question.weight,
-        question.cluster,
-        claims,
-    )
+    whole = replace(question, X=np.empty((len(y), 0)), y=class_positions(y, reading.classes), rules=claims)
     own = {name: source == name if name in given else None for name in ("steering_data", "certificate_data")}
     if question.cluster is not None and (shared := (pd.Series(source).groupby(question.cluster).nunique() > 1).sum()):
         raise ValueError(
@@ -130,8 +121,8 @@ def hold_out(
     def held_out(name: str, at: Array) -> HeldOut:
         check_part(whole[at], bool(reading.classes), name.removesuffix("_data"))
         if name in given:
-            return HeldOut(given[name].rows, whole[at], question[at], None)
-        return HeldOut(given["x"].rows.take(at), whole[at], question[at], at)
+            return HeldOut(given[name].rows, whole[at], None)
+        return HeldOut(given["x"].rows.take(at), whole[at], at)
 
     steering, certificate = map(held_out, own, held)
     if "x" not in given:

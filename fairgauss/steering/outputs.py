@@ -19,7 +19,7 @@ from ..evidence.rules import Rule
 from ..metrics.classes import order_classes
 from ..metrics.cutoffs import DecisionPolicy
 from ..postprocessing.score_scales import Scale, are_probabilities
-from .requirement import Requirement
+from .rule_settings import RuleSettings
 
 # %% ../../nbs/steering/01_outputs.ipynb #0d719de7
 def read_targets(y: Any, width: int) -> tuple[Array, list[int]]:
@@ -84,10 +84,10 @@ def class_positions(targets: Array, classes: list[int]) -> Array:
     return (targets[:, None] == classes).argmax(axis=1) if classes else targets
 
 
-def read_output(requirement: Requirement, z: Array, classes: list[int], from_logits: bool, balanced: bool) -> Reading:
+def read_output(settings: RuleSettings, z: Array, classes: list[int], from_logits: bool, balanced: bool) -> Reading:
     "The reading of a model that gives outputs like `z`."
-    stated = requirement.policy
-    rules = list(requirement.rules)
+    stated = settings.policy
+    rules = list(settings.rules)
     if not classes:
         if stated != DecisionPolicy():
             raise ValueError("threshold, selection_rate and pos_label need classes, but the targets are amounts.")

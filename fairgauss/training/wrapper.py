@@ -27,13 +27,15 @@ from ..penalties.dependence import DependenceLoss
 from ..penalties.names import PENALTIES, lists_penalties
 from ..steering.bounded_fit import fit_to_bound
 from ..steering.record import Record
-from ..steering.requirement import Requirement
+from ..steering.rule_settings import RuleSettings
 from ..storage.atomic_writes import PathLike, atomic_path
 from ..storage.format_versions import FORMAT_VERSION, check_format
 
 # %% ../../nbs/training/00_wrapper.ipynb #24c437e4
 for _registered in PENALTIES.values():
     _registered.load()  # Keras opens a saved wrapper only if it has seen the class of its penalty
+
+_NEED_A_BOUND = ("threshold", "selection_rate", "pos_label", "confidence", "min_group_size", "ignore_unknown")
 
 
 @lists_penalties
@@ -45,7 +47,7 @@ class FairModelWrapper(PenalisedModel):
         base_model: The model to train. It is trained in place.
         mu: The weight of the penalty; by default 1. With a bound, the weight to start from, which by default is found.
         fairness_loss: A `DependenceLoss`, or {penalties}.
-        criterion: "demographic_parity", "equalized_odds" or "equal_opportunity".
+        criterion: "demographic_parity" (the default), "equalized_odds" or "equal_opportunity".
         bound: The largest gap allowed, up to 0.5, or the least ratio, from 0.5. `fit` then steers the weight, keeps
             the best weights within the bound, and certifies them.
         constraint: What the bound is on, as for a `Rule`. By default, the criterion. For a regression, parity means
@@ -57,7 +59,7 @@ class FairModelWrapper(PenalisedModel):
         selection_rate: Select this share of the rows, in place of a threshold.
         pos_label: The positive class. By default, the second of two. If it is the first, its score is one minus the
             output, or minus the logit.
-        confidence: "Met" is wrong at most the rest of the time.
+        confidence: The chance of a wrong "met" is at most 1 − confidence. By default 0.95.
         min_group_size: Set aside groups with fewer certificate rows than this.
         ignore_unknown: Set aside the rows whose attribute is unknown, even if as a group they break the bound.
         attribute_kinds: "category" or "quantity", or a dict of those by column.
@@ -87,7 +89,7 @@ class FairModelWrapper(PenalisedModel):
         base_model: keras.Model,
         mu: float | None = None,
         fairness_loss: str | DependenceLoss = "g_tc",
-        criterion: str = "demographic_parity",
+        criterion: str | None = None,
         *,
         bound: float | None = None,
         constraint: str | Constraint | None = None,
@@ -96,7 +98,7 @@ class FairModelWrapper(PenalisedModel):
         threshold: float | None = None,
         selection_rate: float | None = None,
         pos_label: int | None = None,
-        confidence: float = 0.95,
+        confidence: float | None = None,
         min_group_size: int | None = None,
         ignore_unknown: bool = False,
         attribute_kinds: Any = None,
@@ -104,18 +106,23 @@ class FairModelWrapper(PenalisedModel):
         refresh_every: int | None = None,
         **kwargs: Any,
     ) -> None:
-        if criterion != "demographic_parity" and (rules or constraint):
+        if criterion is not None and (rules or constraint):
             raise ValueError("A rule's constraint sets the criterion, so leave criterion out.")
         stated = stated_rules(rules, bound, constraint or (None if bound is None else criterion), min_group_size)
         policy = DecisionPolicy(threshold, selection_rate, pos_label)
-        if not stated and policy != DecisionPolicy():
-            raise ValueError("threshold, selection_rate and pos_label need a bound, or rules.")
-        requirement = Requirement(tuple(stated), policy, confidence, ignore_unknown, attribute_kinds)
-        terms = requirement.terms() or (Term(criterion, kinds=attribute_kinds),)
+        given = (threshold, selection_rate, pos_label, confidence, min_group_size, ignore_unknown or None)
+        idle = [name for name, value in zip(_NEED_A_BOUND, given, strict=True) if value is not None]
+        if idle and not stated:
+            raise ValueError(f"{' and '.join(idle)} would have no effect: such options need a bound, or rules.")
+        confidence = 0.95 if confidence is None else confidence
+        settings = RuleSettings(tuple(stated), policy, confidence, ignore_unknown, attribute_kinds)
+        terms = settings.terms() or (
+            Term("demographic_parity" if criterion is None else criterion, kinds=attribute_kinds),
+        )
         mu = (0.0 if stated else 1.0) if mu is None else mu
         schedule = {"warmup_epochs": warmup_epochs, "refresh_every": refresh_every}
         super().__init__(base_model, mu, fairness_loss, terms, output=output, **schedule, **kwargs)
-        self.requirement = requirement
+        self.rule_settings = settings
         self.record = Record()
 
     @property
@@ -173,8 +180,8 @@ class FairModelWrapper(PenalisedModel):
         """
         data = x, y, q, sample_weight
         own = {"steering_data": steering_data, "certificate_data": certificate_data, "clusters": clusters}
-        if self.requirement.rules:
-            return fit_to_bound(self, self.requirement, self.record, data, own, kwargs)
+        if self.rule_settings.rules:
+            return fit_to_bound(self, self.rule_settings, self.record, data, own, kwargs)
         if any(value is not None for value in own.values()):
             raise ValueError("steering_data, certificate_data and clusters need a bound, or rules.")
         return fit_penalised(self, *read_data(data), kwargs)
@@ -296,7 +303,7 @@ class FairModelWrapper(PenalisedModel):
 
     def save_own_variables(self, store: Any) -> None:
         super().save_own_variables(store)
-        if self.requirement.rules:
+        if self.rule_settings.rules:
             store["record"] = self.record.to_bytes(self.base_model)
 
     def load_own_variables(self, store: Any) -> None:
@@ -305,8 +312,8 @@ class FairModelWrapper(PenalisedModel):
 
     def get_config(self) -> dict[str, Any]:
         config = {key: getattr(self, key) for key in ("name", "mu", "warmup_epochs", "refresh_every")}
-        config |= self.requirement.get_config() | {"output": self.wanted_output}
-        if not self.requirement.rules:
+        config |= self.rule_settings.get_config() | {"output": self.wanted_output}
+        if not self.rule_settings.rules:
             config["criterion"] = self.criterion
         parts = {
             key: keras.saving.serialize_keras_object(getattr(self, key)) for key in ("base_model", "fairness_loss")
@@ -320,4 +327,6 @@ class FairModelWrapper(PenalisedModel):
         for key in ("base_model", "fairness_loss"):
             config[key] = keras.saving.deserialize_keras_object(config[key], custom_objects)
         config["rules"] = [Rule(**rule) for rule in config.get("rules", ())] or None
+        if config["rules"] is None:  # a config lists these options even where they have no effect
+            config = {key: value for key, value in config.items() if key not in _NEED_A_BOUND}
         return cls(**config)
