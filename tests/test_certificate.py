@@ -19,7 +19,7 @@ def simulate(constraint, sizes, shifts, bound):
     for _ in range(TRIALS):
         z = norm.cdf(rng.normal(np.array(shifts)[q]))[:, None]
         y = rng.integers(0, 2, len(q))
-        yield vars(fg.certify(z, attribute, y_true=y, bound=bound, constraint=constraint, lower_is_better=False))
+        yield fg.certify(z, attribute, y_true=y, bound=bound, constraint=constraint, lower_is_better=False).to_dict()
 
 
 @pytest.mark.parametrize("constraint", ["demographic_parity", "equalized_odds", "equal_opportunity", "score_parity"])

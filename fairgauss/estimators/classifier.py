@@ -56,7 +56,8 @@ def _output_policy(
     has_positive = policy.pos_label is not None or is_plain(classes)
     objective = as_objective(model.objective, model.threshold, model.selection_rate)
     for rule in rules:
-        check_classes(rule.measure.demands, classes, has_positive, rule.measure.name)
+        if not has_positive:
+            check_classes(rule.measure.demands, classes, has_positive, rule.measure.name)
         if n_classes > 2 and not rule.measure.demands.follows_from_independence:
             raise ValueError(f"A fit keeps {rule.measure.name} for two classes, and y has {n_classes}.")
     if n_classes == 2 and (policy.is_cut or isinstance(objective, Payoff)):

@@ -286,7 +286,9 @@ class Judge:
         return np.maximum(bounds - depth * self.steps(baseline) * np.isfinite(self.bounds), bounds / 20)
 
     def risk(self, baseline: Candidate, candidate: Candidate) -> float:
-        "How many steps outside its bound the candidate's worst rule is. The lower, the likelier it is to pass."
+        "The lower, the likelier to pass: a lone rule's gap, or how many steps outside its bound the worst rule is."
+        if len(self.rules) == 1:
+            return candidate.gap
         return float(np.max((candidate.gaps - self.bounds) / self.steps(baseline).clip(1e-9)))
 
     def aim_for(self, baseline: Candidate) -> float:
