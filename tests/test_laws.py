@@ -123,7 +123,7 @@ def test_the_figure_is_the_references(case):
     [finding] = answer_to(case).findings
     figure = figure_of(case, expected(case))
     assert finding.constraint == measure_of(case)
-    assert min(finding.gap, 1) == exactly(min(figure, 1))  # a ratio over 1, to a reference group, may be given as 1
+    assert finding.gap == exactly(figure)
 
 
 @each_of(CASES)

@@ -70,9 +70,7 @@ class OutputPolicy:
     def as_seen_by(self, rule: CompiledRule, rows: ScoredRows) -> ScoredRows:
         "`rows` as the rule's constraint should see them."
         if not rule.measure.on_decisions:
-            return (
-                replace(rows, z=rows.z[:, -1:]) if self.against_the_rest and rule.measure.demands.two_classes else rows
-            )
+            return replace(rows, z=rows.z[:, -1:]) if self.against_the_rest else rows
         if not self.against_the_rest:
             return replace(rows, classes=self.class_names)
         positive = self.n_classes - 1

@@ -171,8 +171,9 @@ def select(
     collapsed = _knows_nothing(found[0], constant)
     note = _NO_BETTER if collapsed else None
     if chosen is None:
+        offers_constant = learner.offers_constant and policy.selection_rate is None  # a constant selects all or none
         candidate, collapsed, note = choose(
-            found, constant, judge.bound, len(judge.validation), judge.interval, learner.offers_constant
+            found, constant, judge.bound, len(judge.validation), judge.interval, offers_constant
         )
         chosen = test(candidate)
         if by_sequence and chosen.passes:

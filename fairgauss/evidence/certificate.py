@@ -14,7 +14,16 @@ import numpy as np
 
 from ..data.checks import warn
 from .deciding import rows_to_decide_all
-from .findings import STATUS_WORDS, Finding, evidence_in_words, headline, percent, worst
+from fairgauss.evidence.findings import (
+    STATUS_WORDS,
+    Finding,
+    evidence_in_words,
+    exported,
+    finite,
+    headline,
+    percent,
+    worst,
+)
 from ..metrics.classes import class_name
 from ..metrics.question import Question
 from ..search.bisection import Status
@@ -82,6 +91,7 @@ class Certificate(PickledByTag):
         small_groups: The groups that are too small to judge.
         rows_to_decide: If undecided, about how many rows would settle it; `None` if over 100 times as many.
         limit: The one-sided limit that was tested against the bound.
+        limits: That limit, and the one that could show the bound to fail, in rising order.
         measure: What was measured, in words.
         is_floor: Whether the bound is a least value.
         judged_status: The status among the groups that are large enough to judge.
@@ -129,6 +139,7 @@ class Certificate(PickledByTag):
     n_rows = _OfFinding[int]()
     group_sizes = _OfFinding[dict[str, int]]()
     small_groups = _OfFinding[list[str]]()
+    limits = _OfFinding[tuple[float, float] | None]()
     limit = _OfFinding[float | None]()
     measure = _OfFinding[str | None]()
     is_floor = _OfFinding[bool]()
@@ -156,16 +167,16 @@ class Certificate(PickledByTag):
         """Export the certificate.
 
         Returns:
-            A dict of the fields and the verdict, ready for JSON.
+            A dict of the fields and the verdict, ready for JSON. Of a group of under five, it has only the count.
 
         Example:
             >>> certificate.to_dict()["bound"]
             0.05
         """
-        findings = [asdict(finding) | {"verdict": finding.verdict} for finding in self.findings]
+        findings = [exported(finding) | {"verdict": finding.verdict} for finding in self.findings]
         derived = [name for name, each in vars(Certificate).items() if isinstance(each, _OfFinding | property)]
         figures = {name: getattr(self, name) for name in derived if name != "paragraphs"}
-        return figures | asdict(self) | {"findings": findings}
+        return finite(figures | asdict(self)) | {"findings": findings}
 
 # %% ../../nbs/evidence/15_certificate.ipynb #9cfd794c
 def _overall(c: Certificate) -> str:

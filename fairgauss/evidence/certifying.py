@@ -70,17 +70,21 @@ def check_decisions(question: Question, measure: Constraint) -> None:
 
 def _check_scores(question: Question, measure: Constraint, decides: bool) -> None:
     "Refuse scores whose direction is not clear, if `measure` depends on it. `decides` says if another rule cuts them."
-    policy = question.policy
-    if not measure.demands.positive_class:
-        return
-    if policy.lower_is_better:
+    policy, demands = question.policy, measure.demands
+    if demands.positive_class and policy.lower_is_better:
         raise ValueError(
             f"{measure.name} takes more to be better, so it cannot follow lower_is_better (--lower-is-better). Pass "
             "the amounts that are good to get, such as one less the risk, or bound 'score_parity'."
         )
-    if holds_classes(question) or (policy.pos_label is not None and question.decisions and question.y is not None):
-        question.decided(measure.demands, measure.name)
-    elif policy.pos_label is not None and not decides:
+    if holds_classes(question):
+        question.decided(demands, measure.name)
+        return
+    if policy.pos_label is None or not (demands.positive_class or demands.labels):
+        return
+    names_a_column = score_rows(question).z.shape != np.shape(question.scores)
+    if not demands.labels and question.decisions is not None and question.y is not None:
+        question.decided(demands, measure.name)  # the outcomes can show that the scores are for the other class
+    elif demands.labels or not (decides or names_a_column):
         raise ValueError(
             f"{measure.name} compares the amounts in y_pred as they are, so pos_label (--pos-label) has no part in it. "
             "Pass the positive class's own scores, with no pos_label."

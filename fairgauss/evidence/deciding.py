@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.checks import Array
-from .findings import Finding, doubted, worst
+from .findings import FEWEST_SHOWN, Finding, doubted, worst
 from .measures import GAP, Constraint, Evidence
 from .rules import RuleTest
 from ..metrics.question import MIN_ROWS
@@ -61,17 +61,22 @@ class Test(NamedTuple):
     limits: Callable[[float], Evidence]  # At any confidence
     sums: Sums | None = None  # With a column for each group, and a last one for the unknown rows
     with_unknown: Callable[[], Evidence] | None = None  # With the unknown rows as one more group
+    extremes: tuple[Array, Array] | None = None  # With no sums, the least and the most for each measured group's rate
     can_refute: bool = True  # Whether its interval may say "not met"
     narrows: bool = True  # Whether its interval narrows with the root of the rows
 
 # %% ../../nbs/evidence/12_deciding.ipynb #a063b095
+def _masked_rates(sums: Sums) -> Any:
+    return np.ma.masked_array(sums.hits / np.maximum(sums.totals, 1e-300), sums.totals == 0)
+
+
 def _quoted(
     measure: Constraint, groups: Groups, sums: Sums | None
 ) -> tuple[str | None, dict[str, float], float | None]:
     "The name of a figure, its value in each group that has one, and its value for the unknown rows."
     if sums is None or not sums.names:
         return None, {}, None
-    rates = np.ma.masked_array(sums.hits / np.maximum(sums.totals, 1e-300), sums.totals == 0)
+    rates = _masked_rates(sums)
     comparison = measure.comparison or GAP
     figures = comparison.of_each(rates[:, :-1][:, groups.judged], groups.judged_reference)
     chosen = int(figures.argmin() if comparison.is_floor else figures.argmax())
@@ -104,14 +109,46 @@ def _rough_count(n: int, growth: float) -> int | None:
     return math.ceil(rows / unit) * unit
 
 # %% ../../nbs/evidence/12_deciding.ipynb #d1d2c62f
-def _judged_status(rule: RuleTest, test: Test, evidence: Evidence) -> Status:
-    if all(rule.shortfall(value) <= rule.allowance for value in (evidence.limit, evidence.estimate)):
+def _tested_limits(rule: RuleTest, test: Test, evidence: Evidence) -> tuple[float, float]:
+    """The limit that can show the bound to hold, and the one that can show it to fail, in rising order.
+
+    The second is widened for the number of tests, unless it shows nothing even without that."""
+    for_failure = evidence
+    if rule.n_tests > 1 and rule.is_beyond(evidence):
+        for_failure = test.limits(1 - (1 - rule.confidence) / rule.n_tests)
+    if rule.measure.is_floor:
+        return min(evidence.limit, evidence.estimate), for_failure.high
+    return for_failure.low, max(evidence.limit, evidence.estimate)
+
+
+def _judged_status(rule: RuleTest, test: Test, limits: tuple[float, float]) -> Status:
+    shortfalls = [rule.shortfall(limit) for limit in limits]
+    if all(each <= rule.allowance for each in shortfalls):
         return Status.MET
-    if not (test.can_refute and rule.is_beyond(evidence)):
-        return Status.UNDECIDED
-    if rule.n_tests == 1 or rule.is_beyond(test.limits(1 - (1 - rule.confidence) / rule.n_tests)):
-        return Status.NOT_MET
-    return Status.UNDECIDED
+    is_beyond = all(each > rule.allowance for each in shortfalls)
+    return Status.NOT_MET if is_beyond and test.can_refute else Status.UNDECIDED
+
+
+def _reference_doubts(rule: RuleTest, groups: Groups, test: Test) -> list[str]:
+    reference = groups.judged_reference
+    if reference is None or not rule.measure.is_floor or rule.stated.one_sided:
+        return []
+    if test.sums is not None:
+        least = most = _masked_rates(test.sums)[:, :-1][:, groups.judged]
+    elif test.extremes is not None:
+        least, most = (np.ma.atleast_2d(each) for each in test.extremes)
+    else:
+        return []
+    others = np.arange(most.shape[1]) != reference
+    is_over = np.ma.filled(least[:, [reference]] < rule.stated.bound * most, False).any(axis=0) & others
+    if not is_over.any():
+        return []
+    names = ", ".join(repr(label) for label in np.array(groups.labels)[groups.judged][is_over][:10].tolist())
+    return [
+        f"The bound would fail the other way round: the figure for {groups.reference!r} is under {rule.stated.bound:g} "
+        f"of that for {names}. If more is worse, as for an adverse flag, name the good outcome with pos_label. If "
+        "more is no harm, say so with one_sided=True in the rule."
+    ]
 
 
 def _unknown_doubts(rule: RuleTest, groups: Groups, test: Test) -> list[str]:
@@ -120,8 +157,9 @@ def _unknown_doubts(rule: RuleTest, groups: Groups, test: Test) -> list[str]:
     evidence = test.with_unknown()
     if not rule.is_beyond(evidence):
         return []
+    shown = f" is {evidence.estimate:.3f}, which" if groups.n_unknown >= FEWEST_SHOWN else ""
     return [
-        f"With the {groups.n_unknown:,} unknown rows as a group, the figure is {evidence.estimate:.3f}, which breaks "
+        f"With the {groups.n_unknown:,} unknown rows as a group, the figure{shown} breaks "
         "the bound. If they are a group, give it a name (--keep, for a word such as NA). To set them aside, pass "
         "ignore_unknown=True (--ignore-unknown)."
     ]
@@ -135,7 +173,8 @@ def decide(rule: RuleTest, measure: Constraint, groups: Groups, test: Test) -> F
         stricter = 1 - rule.error_share * (1 - rule.confidence)
         evidence = evidence._replace(limit=test.limits(stricter).limit)
 
-    judged_status = _judged_status(rule, test, evidence)
+    limits = _tested_limits(rule, test, evidence)
+    judged_status = _judged_status(rule, test, limits)
     growth = _growth_to_decide(rule, evidence) if judged_status == Status.UNDECIDED else 1.0
     if not groups.can_hold:
         judged_status = worst([judged_status, Status.UNDECIDED])
@@ -158,6 +197,7 @@ def decide(rule: RuleTest, measure: Constraint, groups: Groups, test: Test) -> F
         small_groups=[label for label, is_small in zip(groups.labels, groups.small, strict=False) if is_small],
         rows_to_decide=_rough_count(groups.n_rows, growth) if status == Status.UNDECIDED and test.narrows else None,
         limit=evidence.limit,
+        limits=limits,
         measure=_meaning(measure, groups),
         is_floor=measure.is_floor,
         judged_status=judged_status,
@@ -172,8 +212,11 @@ def decide(rule: RuleTest, measure: Constraint, groups: Groups, test: Test) -> F
         n_unknown=groups.n_unknown,
         unknown_rate=unknown_rate,
         remarks=[] if measure.assumption is None else [measure.assumption],
+        one_sided=bool(rule.stated.one_sided),
     )
-    return finding if status == Status.NOT_MET else doubted(finding, *_unknown_doubts(rule, groups, test))
+    if status == Status.NOT_MET:
+        return finding
+    return doubted(finding, *_reference_doubts(rule, groups, test), *_unknown_doubts(rule, groups, test))
 
 # %% ../../nbs/evidence/12_deciding.ipynb #dbe1bf2c
 def rows_to_decide_all(findings: list[Finding]) -> int | None:
@@ -193,6 +236,7 @@ def combined(parts: list[Finding]) -> Finding:
         status=worst(part.status for part in parts),
         gap=extreme(part.gap for part in parts),
         interval=(extreme(part.interval[0] for part in parts), extreme(part.interval[1] for part in parts)),
+        limits=(extreme(part.shown_limits[0] for part in parts), extreme(part.shown_limits[1] for part in parts)),
         rows_to_decide=rows_to_decide_all(parts),
         limit=extreme(part.limit or 0.0 for part in parts),
         judged_status=worst(part.judged_status for part in parts),

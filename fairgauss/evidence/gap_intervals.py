@@ -103,8 +103,9 @@ def ratio_limits(pairs: PairsAt, count: int, alpha: float, reference: int | None
     first, second = compared_pairs(count, reference, is_ratio=True)
     least = _least_ratios(pairs(first, second, alpha / 2))
     inverses = _least_ratios(pairs(second, first, alpha / max(least.size, 2)))
-    high = 1 / max(inverses.max(), 1)  # if a / b is at least r, then b / a is at most 1 / r
-    return float(np.clip(least.min(), 0, 1)), float(high)
+    most = 1.0 if reference is None else math.inf  # only a ratio to a reference can be over 1
+    high = 1 / inverses.max() if inverses.max() > 0 else math.inf  # if a / b is at least r, then b / a is at most 1 / r
+    return float(np.clip(least.min(), 0, most)), float(min(high, most))
 
 
 def ratio_interval(counts: Counts, alpha: float, reference: int | None = None) -> Interval:

@@ -83,10 +83,11 @@ def _extremes(high: Array, low: Array, is_ratio: bool, reference: int | None) ->
     if not is_ratio:
         return float((high[first] - low[second]).max()), max(float((low[first] - high[second]).max()), 0.0)
     ratios = [
-        np.divide(a[second], b[first], out=np.ones(len(first)), where=b[first] > 0)
+        np.divide(a[second], b[first], out=np.where(a[second] > 0, np.inf, 1), where=b[first] > 0)
         for a, b in ((low, high), (high, low))
     ]
-    return min(float(ratios[0].min()), 1.0), min(float(ratios[1].min()), 1.0)
+    most = 1.0 if reference is None else np.inf
+    return min(float(ratios[0].min()), most), min(float(ratios[1].min()), most)
 
 
 def _limits(
@@ -181,7 +182,9 @@ class ProbableRates:
             least, most = at(2 * (1 - confidence))
             return Evidence(extremes(high, low)[0], *at(1 - confidence), least if is_ratio else most)
 
-        finding = decide(rule, measure, groups, Test(limits, narrows=False))
+        finding = decide(
+            rule, measure, groups, Test(limits, narrows=False, extremes=(rates[low].value, rates[high].value))
+        )
         estimates = {name: extremes(name, name)[0] if name in rates else None for name in ASSUMPTIONS}
         estimates |= dict(zip(("low", "high"), sorted(extremes("high", "low")), strict=True))
         remarks = _remarks(estimates, self.groups.assume)

@@ -12,6 +12,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from ..data.attributes import Attribute, check_attribute
 from ..data.checks import Array, check_confidence, check_count, check_number
 from ..data.groupings import find_references, grouping_name, groupings, in_bands, select_columns, with_unknown
@@ -58,7 +60,9 @@ class Rule:
             "error_rate_parity", "recall_floor", "score_parity", "distance_correlation", "mean_ratio" or
             "mean_error_parity".
         reference: The group that each of the others is compared with, or for several columns a list or a dict of
-            them. A ratio is then the lowest rate over this group's. By default every pair of groups is compared.
+            them. A ratio is then the lowest other rate over this group's. By default every pair is compared.
+        one_sided: For a ratio to a `reference`: whether it is no harm to be selected more than that group. By default
+            it may be, as under an adverse flag, so a group that breaks the bound the other way round is a doubt.
         min_group_size: Set aside groups with fewer rows than this. With `within`, also the strata in which a group has
             fewer.
         within: Another column of `sensitive_features`, such as the job. Groups are then compared inside each of its
@@ -83,6 +87,7 @@ class Rule:
     reference: Any = None
     min_group_size: int | None = None
     within: str | None = None
+    one_sided: bool = False
 
     def __post_init__(self) -> None:
         _check_bound(self.bound, self.measure)
@@ -93,12 +98,21 @@ class Rule:
         for name in ("reference", "within"):
             if getattr(self, name) is not None and not _has_pairs(self.measure):
                 raise ValueError(f"{self.measure.name} does not compare pairs of groups, so it takes no {name}.")
+        if not isinstance(self.one_sided, bool | np.bool_):
+            raise ValueError(f"one_sided must be True or False, not {self.one_sided!r}.")
+        if self.one_sided and (self.reference is None or not self.measure.is_floor):
+            lacking = "has no reference" if self.measure.is_floor else "is not a ratio"
+            raise ValueError(
+                f"one_sided is for a ratio to a reference group, and this {self.measure.name} rule {lacking}."
+            )
         if self.within is not None and (not isinstance(self.within, str) or self.within in self.columns):
             raise ValueError(f"within must name one column other than the rule's attribute, not {self.within!r}.")
 
     def __repr__(self) -> str:
         named = {"reference": self.reference, "min_group_size": self.min_group_size, "within": self.within}
         given = [f"{name}={value!r}" for name, value in named.items() if value is not None]
+        if self.one_sided:
+            given.append("one_sided=True")
         return f"fg.Rule({', '.join([*map(repr, (self.attribute, self.bound, self.constraint)), *given])})"
 
     @property

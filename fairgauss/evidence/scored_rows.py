@@ -14,6 +14,8 @@ import numpy as np
 from ..data.attributes import Attribute
 from ..data.checks import Array
 from ..data.sample import RowAligned
+from ..metrics.classes import read_classes
+from ..metrics.decisions import positive_scores
 from ..metrics.question import Question
 from ..metrics.scorecards import decisions
 
@@ -92,10 +94,14 @@ def holds_classes(question: Question) -> bool:
 
 
 def score_rows(question: Question) -> ScoredRows:
-    "The rows for a constraint on scores. Classes count as 0 and 1."
+    "The rows for a constraint on scores. Classes count as 0 and 1, and of several columns `pos_label` picks one."
     if question.scores is None or holds_classes(question):
         return decision_rows(question)
-    return ScoredRows(question.y, question.scores, question.attribute, question.weight, question.cluster)
+    z, pos_label = question.scores, question.policy.pos_label
+    if z.shape[1] > 1 and pos_label is not None:
+        labels = None if question.y is None else read_classes(question.y[question.known], "y_true")
+        z = positive_scores(z, labels, pos_label)[:, None]
+    return ScoredRows(question.y, z, question.attribute, question.weight, question.cluster)
 
 
 def decision_rows(question: Question) -> ScoredRows:

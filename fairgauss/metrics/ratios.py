@@ -20,11 +20,13 @@ from .rates import RECALL, SELECTION, Demands
 
 # %% ../../nbs/metrics/06_ratios.ipynb #77eed2fc
 def ratio_of_each(rates: Any, reference: int | None = None) -> Any:
-    "Each of the masked `rates`' lowest value over its highest, or over that of the group `reference`."
-    over = rates.max(axis=1)
+    "Each of the masked `rates`' lowest value over its highest; or the lowest of the others over the `reference`'s."
+    lowest, over = rates.min(axis=1), rates.max(axis=1)
     if reference is not None:
-        over = np.ma.where(rates.mask[:, reference], over, rates[:, reference])
-    return np.ma.where(over == 0, 1.0, rates.min(axis=1) / over)
+        lacks_it = rates.mask[:, reference]
+        lowest = rates[:, np.arange(rates.shape[1]) != reference].min(axis=1)
+        over = np.ma.where(lacks_it, over, rates[:, reference])
+    return np.ma.where(over == 0, np.ma.where(lowest == 0, 1.0, np.inf), lowest / over)
 
 
 def rate_ratio(hits: Array, totals: Array, reference: int | None = None) -> float:

@@ -26,7 +26,7 @@ MOST = 300  # Times L. A gap that such a weight does not close is noise, or cann
 
 def next_weights(mu: Array, gaps: Array, aims: Array, constant_loss: float) -> Array:
     "Each rule's weight for the coming steps."
-    excess = gaps / aims
+    excess = gaps.clip(0) / aims  # a ratio to a reference may be over 1
     first = np.where(excess > 1, constant_loss * np.clip(excess - 1, 0.2, 10), 0)
     moved = mu * np.clip(excess**GAIN, *STEP_LIMITS)
     return np.where(mu > 0, np.minimum(moved, np.maximum(mu, MOST * constant_loss)), first)
