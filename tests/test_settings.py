@@ -98,6 +98,7 @@ def test_a_wrappers_criterion_is_refused_beside_rules():
     ("command", "message"),
     [
         ("monitor --prediction=y --as-period=1 --sensitive=race", "--sensitive race would not be tested"),
+        ("monitor --prediction=y --as-period=1 --confidence=none", "--confidence none is for a fit"),
         ("fit --target=y --sensitive=race", "--sensitive race would not be tested"),
         ("adjust --score=skill --features area --sensitive=race", "--sensitive race would not be tested"),
         ("fit --target=y --model=network --method=adjust", "--method adjust is for --model trees"),

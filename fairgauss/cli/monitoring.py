@@ -84,6 +84,10 @@ def monitor(args: Namespace) -> int:
     "Add a file's periods to a monitor."
     if args.out:
         check_outputs(args)
+    if args.confidence is None:
+        raise ValueError(
+            "--confidence none is for a fit. A monitor tests its rules, so it needs a level, such as 0.95."
+        )
     earlier = _earlier(args)
     rules = _rules(args, earlier)
     cluster = cluster_column(args)

@@ -81,11 +81,11 @@ class Steering(keras.callbacks.Callback):
     def _figures(self, candidate: Candidate) -> dict[str, float]:
         "The weight and the gap or ratio, numbered if there are several rules."
         figures: dict[str, float] = {}
-        for number, (claim, mu, gap) in enumerate(
+        for number, (rule, mu, gap) in enumerate(
             zip(self.judge.rules, np.ravel(candidate.mu), candidate.gaps, strict=True), 1
         ):
             suffix = f"_{number}" if len(candidate.gaps) > 1 else ""
-            figures |= {f"mu{suffix}": float(mu), f"gap{suffix}": claim.shortfall(gap)}
+            figures |= {f"mu{suffix}": float(mu), f"gap{suffix}": rule.shortfall(gap)}
         return figures
 
     def _offer(self, candidate: Candidate, epoch: float) -> None:

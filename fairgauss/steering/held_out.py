@@ -107,10 +107,10 @@ def hold_out(
     `given` has some of "x", "steering_data" and "certificate_data", and `y` has their targets in that order."""
     question = read_together(list(given.values()), output, settings, y)
     source = np.repeat(list(given), [each.rows.size for each in given.values()])
-    claims = compile_rules(
+    compiled = compile_rules(
         reading.rules, question.attribute, settings.confidence, settings.ignore_unknown, bool(reading.classes)
     )
-    whole = replace(question, X=np.empty((len(y), 0)), y=class_positions(y, reading.classes), rules=claims)
+    whole = replace(question, X=np.empty((len(y), 0)), y=class_positions(y, reading.classes), rules=compiled)
     own = {name: source == name if name in given else None for name in ("steering_data", "certificate_data")}
     if question.cluster is not None and (shared := (pd.Series(source).groupby(question.cluster).nunique() > 1).sum()):
         raise ValueError(
