@@ -42,7 +42,7 @@ from ..storage.column_types import tidy_text
 
 # %% ../../nbs/cli/07_audit.ipynb #14901e60
 def _usable(frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
-    needed = [args.prediction, *filter(None, [args.target, args.weight, cluster_column(args)] * args.ignore_unknown)]
+    needed = [args.prediction, *filter(None, [args.weight, cluster_column(args)] * args.ignore_unknown)]
     empty = frame[args.sensitive].isna().all(axis=1) & frame[needed].isna().any(axis=1)
     if (
         args.selection_rate is not None or args.top_k is not None or args.probability or not empty.any()
@@ -55,7 +55,7 @@ def _usable(frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
 def prediction_columns(frame: pd.DataFrame, args: Namespace) -> tuple[Array, Any]:
     "The predictions, and the true outcomes if a column was named for them."
     z = complete(frame[args.prediction]).to_numpy()
-    y = complete(frame[args.target]).to_numpy() if args.target else None
+    y = frame[args.target].to_numpy() if args.target else None
     if y is not None and z.dtype.kind == y.dtype.kind == "O":  # one spelling of each class in both columns
         z, y = np.split(tidy_text(pd.Series(np.r_[z, y]).astype(str)).to_numpy(), 2)
     return z.astype(float) if z.dtype.kind == "b" else z, y

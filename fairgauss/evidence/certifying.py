@@ -11,6 +11,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.stats import chi2_contingency
 
 from ..data.attributes import Attribute, as_frame, read_attribute
 from ..data.checks import check_confidence
@@ -60,6 +62,19 @@ def _grade_doubts(question: Question, rule: CompiledRule) -> list[str]:
         "(--as-classes)."
     ]
 
+# %% ../../nbs/evidence/19_certify.ipynb #0f8f6e52
+def _outcome_doubts(question: Question, measure: Constraint) -> list[str]:
+    if question.labelled is None or not measure.demands.labels or measure.name == "precision_parity":
+        return []
+    counts = pd.crosstab(question.decided().decision, question.labelled)
+    shares = counts[True] / counts.sum(axis=1)
+    if shares.min() > 0.8 * shares.max() or chi2_contingency(counts).pvalue > 0.01:
+        return []
+    return [
+        f"Outcomes are known for {shares.max():.0%} of the rows with one decision, and {shares.min():.0%} of those "
+        "with another, which distorts every error rate. Test a period whose outcomes are all known, or bound parity."
+    ]
+
 # %% ../../nbs/evidence/19_certify.ipynb #34701fbc
 def check_decisions(question: Question, measure: Constraint) -> None:
     "Refuse decisions that are not clear enough for `measure`."
@@ -96,7 +111,8 @@ def _finding(question: Question, rule: CompiledRule, decides: bool) -> Finding:
         _check_scores(question, rule.measure, decides)
         return judge_rule(rule, score_rows(question))
     check_decisions(question, rule.measure)
-    return doubted(judge_rule(rule, decision_rows(question)), *_grade_doubts(question, rule))
+    doubts = _grade_doubts(question, rule) + _outcome_doubts(question, rule.measure)
+    return doubted(judge_rule(rule, decision_rows(question)), *doubts)
 
 
 def certify_question(question: Question, rules: list[Rule], confidence: float, ignore_unknown: bool) -> Certificate:
@@ -105,13 +121,15 @@ def certify_question(question: Question, rules: list[Rule], confidence: float, i
     compiled = compile_rules(rules, question.attribute, confidence, ignore_unknown)
     findings = [_finding(question, rule, decides) for rule in compiled]
     counted = question.weights > 0
+    n_labelled = None if question.labelled is None else int(question.labelled.sum())
     if decides or question.scores is None or holds_classes(question):
-        return issue(question, findings, collapsed=not np.ptp(question.decided().decision[counted]))
+        collapsed = not np.ptp(question.decided().decision[counted])
+        return issue(question, findings, collapsed=collapsed, n_labelled=n_labelled)
     notes = []
     if question.policy.is_cut:
         notes.append(f"{rules[0].measure.name} judges the scores themselves, so the cutoff plays no part.")
     collapsed = not np.ptp(question.scores[counted], axis=0).any()
-    return issue(replace(question, decisions=None), findings, notes, collapsed=collapsed)
+    return issue(replace(question, decisions=None), findings, notes, collapsed=collapsed, n_labelled=n_labelled)
 
 
 def certify_probable(rates: ProbableRates, rules: list[Rule], confidence: float) -> Certificate:
@@ -180,7 +198,7 @@ def certify(
         rules: A list of `Rule`. Without it, `bound` and `constraint` give one rule on all the columns.
         bound: The largest gap allowed, up to 0.5, or the least ratio, from 0.5.
         constraint: A `Constraint`, or one of the names that `Rule` lists. By default, "demographic_parity".
-        y_true: The true class of each row, for the constraints on error rates.
+        y_true: The true class of each row, for the constraints on error rates. They pass over rows where it is missing.
         confidence: "Met" is wrong at most the rest of the time.
         threshold: The score from which a decision is positive. By default 0.5, for probabilities.
         selection_rate: Select this share of the rows, those with the best scores, in place of a threshold.

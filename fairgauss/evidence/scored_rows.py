@@ -101,7 +101,7 @@ def score_rows(question: Question) -> ScoredRows:
     if z.shape[1] > 1 and pos_label is not None:
         labels = None if question.y is None else read_classes(question.y[question.known], "y_true")
         z = positive_scores(z, labels, pos_label)[:, None]
-    return ScoredRows(question.y, z, question.attribute, question.weight, question.cluster)
+    return ScoredRows(question.y, z, question.attribute, question.weight, question.cluster, labelled=question.labelled)
 
 
 def decision_rows(question: Question) -> ScoredRows:

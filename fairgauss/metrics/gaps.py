@@ -72,14 +72,17 @@ def metric_question(
     policy = DecisionPolicy(stated, selection_rate, pos_label, lower_is_better, as_classes)
     attribute = check_attribute(q, groups=True)
     rows = read_rows(attribute, policy, sample_weight, None, min_group_size, "q", y_true=y_true, y_pred=y_pred)
-    return read_predictions(rows, y_pred, y_true)
+    question = read_predictions(rows, y_pred, y_true)
+    for note in question.notes:
+        warn(note)
+    return question
 
 # %% ../../nbs/metrics/05_gaps.ipynb #1ba0e908
 def rate_counts(question: Question, rates: Rates, ratio: bool = False) -> tuple[Array, Array]:
     "The numerator and denominator of each of `rates`, with shape (rates, groups that have rows)."
     read = question.decided(rates.demands(ratio), "A ratio" if ratio else "This metric")
     w = counted_weights(question)
-    counted = w > 0
+    counted = (w > 0) & question.known
     group, _ = pd.factorize(question.attribute.group[counted], sort=True)
     label = None if read.label is None else read.label[counted]
     _, hits, totals = rates.table(read.unsigned_names).sums(label, read.decision[counted], group, w[counted])

@@ -111,7 +111,7 @@ def _check_direction(question: Question, read: Decisions, uses_labels: bool) -> 
     if policy.lower_is_better and policy.pos_label is None and not uses_labels:
         return  # the label 1 may be the bad outcome, and plays no part
     scores = read.decision if read.scores is None else read.scores
-    auc = backwards_auc(-scores if policy.lower_is_better else scores, read.label)
+    auc = backwards_auc((-scores if policy.lower_is_better else scores)[question.known], read.label[question.known])
     positive = repr(class_name(read.classes[1]))
     if auc is not None and policy.lower_is_better:
         raise ValueError(
@@ -145,6 +145,21 @@ def read_rows(
         min_group_size = check_count(min_group_size, "min_group_size")
     return Question(attribute=attribute, weight=weight, cluster=cluster, policy=policy, min_group_size=min_group_size)
 
+# %% ../../nbs/metrics/04_question.ipynb #e1ad22b2
+def _with_outcomes(question: Question, y_true: Any) -> Question:
+    if y_true is None:
+        return replace(question, y=None)
+    y = np.asarray(y_true, object if isinstance(y_true, list | tuple) else None)  # a gap among text stays one
+    labelled = ~pd.isna(y).reshape(len(y), -1).all(axis=1)
+    if labelled.all():
+        return replace(question, y=np.asarray(y_true))
+    filled = y[np.where(labelled, np.arange(len(y)), labelled.argmax())] if labelled.any() else None
+    note = (
+        f"{(~labelled).sum():,} of the {len(y):,} rows have no outcome. A figure that needs one uses the other "
+        f"{labelled.sum():,}."
+    )
+    return replace(question, y=filled, labelled=labelled, notes=(*question.notes, note))
+
 # %% ../../nbs/metrics/04_question.ipynb #4c3ced2a
 When = Literal["always", "if possible", "never"]  # When scores are to be turned into decisions
 
@@ -156,7 +171,9 @@ def _is_amount(y_true: Any) -> bool:
 def read_predictions(question: Question, y_pred: Any, y_true: Any = None, decide: When = "always") -> Question:
     "`question`, with predictions of any form, and the true outcomes if there are any."
     policy = question.policy
-    question = replace(question, y=None if y_true is None else np.asarray(y_true))
+    question = _with_outcomes(question, y_true)
+    if question.labelled is not None:
+        y_true = question.y
     numbers = None
     if not is_text(y_pred):
         numbers = Numbers(as_matrix(y_pred, "y_pred"), np.asarray(y_pred).dtype)

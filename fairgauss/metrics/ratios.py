@@ -113,15 +113,15 @@ def equal_opportunity_ratio(
     return rate_ratio(*rate_counts(question, RECALL, ratio=True))
 
 # %% ../../nbs/metrics/06_ratios.ipynb #43c1905e
-def rates_by_group(read: Decisions, attribute: Attribute, w: Array) -> pd.DataFrame:
-    "Each group's total weight and rates."
+def rates_by_group(read: Decisions, attribute: Attribute, w: Array, known: Any = True) -> pd.DataFrame:
+    "Each group's total weight and rates. `known` says which rows have an outcome."
 
     def total(rows: Any) -> pd.Series:
         weights = pd.Series(np.where(rows, w, 0.0))
         return weights.groupby(attribute.group).sum().reindex(range(len(attribute.coding.groups)))
 
     decision = read.decision
-    label = read.label
+    label = None if read.label is None else np.where(known, read.label, -1)
     binary = len(read.classes) == 2 and read.has_positive
     table = pd.DataFrame({"count": total(True)})
     if binary:
@@ -130,7 +130,7 @@ def rates_by_group(read: Decisions, attribute: Attribute, w: Array) -> pd.DataFr
         for k, name in enumerate(read.classes):
             table[f"selection_rate_{name}"] = total(decision == k) / total(True)
     if label is not None:
-        table["accuracy"] = total(decision == label) / total(True)
+        table["accuracy"] = total(decision == label) / total(known)
     if label is not None and binary:
         table["true_positive_rate"] = total((decision == 1) & (label == 1)) / total(label == 1)
         table["false_positive_rate"] = total((decision == 1) & (label == 0)) / total(label == 0)
@@ -176,7 +176,7 @@ def group_table(
     read = question.decided()
     if len(read.classes) == 2:  # the table has selection rates of the positive class
         question.decided(Demands(positive_class=True, labels=read.label is not None))
-    table = rates_by_group(read, question.attribute, counted_weights(question))
+    table = rates_by_group(read, question.attribute, counted_weights(question), question.known)
     if sample_weight is None:
         table["count"] = table["count"].fillna(0).astype(int)
     return table

@@ -154,7 +154,7 @@ def audit_predictions(
         y_pred: Scores or decisions, one for each row; or a column of scores for each class.
         sensitive_features: The attribute: a value for each row, a table of several columns, or `GroupProbabilities`.
         rules: A list of `Rule`. Without it, `bound` and `constraint` give one rule on all the columns.
-        y_true: The true outcome of each row, for error rates and calibration.
+        y_true: The true outcome of each row, for error rates and calibration. They pass over rows where it is missing.
         bound: The largest gap allowed, or the least ratio. With no bound and no rules there is no verdict.
         constraint: What the bound is on. A `Constraint`, or one of the names that `Rule` lists. The default is
             "demographic_parity", and the four-fifths rule is "demographic_parity_ratio".
