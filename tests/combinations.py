@@ -40,6 +40,7 @@ OPTIONS = {
     "clusters": Option("`clusters`", "cluster", {"clusters": "person"}),
     "confidence": Option("`confidence`", "confidence", {"confidence": 0.8}),
     "reference": Option("`reference`", "reference", {"reference": {"group": "b", "sex": "f"}}),
+    "one_sided": Option("`one_sided`", "one.sided", {"reference": {"group": "b", "sex": "f"}, "one_sided": True}),
     "min_group_size": Option("`min_group_size`", "min.group.size", {"min_group_size": 20}),
     "within": Option("`within`", "within", {"within": "job"}),
     "threshold": Option("`threshold`", "threshold", {"threshold": 0.6}),
@@ -109,6 +110,7 @@ CUTOFFS = ["threshold", "selection_rate", "top_k"]
 ONE_CLASS = ["demographic_parity_ratio", "equal_opportunity_ratio", "recall_floor"]
 ONE_CLASS += ["false_positive_rate_parity", "precision_parity"]
 TWO_CLASSES_IN_A_FIT = ["false_positive_rate_parity", "error_rate_parity", "recall_floor"]
+RATIOS = ["demographic_parity_ratio", "equal_opportunity_ratio", "mean_ratio"]
 PARITY = ["demographic_parity", "demographic_parity_ratio"]
 
 REFUSED = [
@@ -140,6 +142,7 @@ REFUSED = [
     Refusal(ONE_CLASS, ["classes"], "It sets one class against the rest.", unless="pos_label"),
     Refusal(TWO_CLASSES_IN_A_FIT, ["classes"], "A fit keeps it by moving one cutoff.", on=FITS),
     Refusal(but(MEASURES, *PARITY), ["probabilities"], "Probabilities of groups bound only the selection rates."),
+    Refusal(but(MEASURES, *RATIOS), ["one_sided"], "Only a ratio to a `reference` looks one way."),
     # Two options
     Refusal(["threshold"], ["selection_rate", "top_k"], "Each sets the cutoff."),
     Refusal(["selection_rate"], ["top_k"], "Each sets the cutoff."),
@@ -158,7 +161,7 @@ CANNOT_BE_STATED = [
     Refusal([*REGRESSORS, "adjust_command"], ["classes"], "It has one column of scores."),
     Refusal(["audit_command", "monitor_command"], ["classes"], "It reads one column.", unless="decisions"),
     Refusal(["probabilities"], ["columns"], "The probabilities stand for the whole attribute."),
-    Refusal(["probabilities"], ["reference", "within"], "It needs a file of rules.", on=["audit_command"]),
+    Refusal(["probabilities"], ["reference", "one_sided", "within"], "It needs a file of rules.", on=["audit_command"]),
     Refusal(["score_parity", "distance_correlation"], ["decisions"], "It compares scores."),
 ]
 

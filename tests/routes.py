@@ -21,7 +21,7 @@ import fairgauss as fg
 from fairgauss.cli import main
 
 FEATURES = ["x", "u"]
-OF_A_RULE = ["attribute", "reference", "within", "min_group_size"]
+OF_A_RULE = ["attribute", "reference", "one_sided", "within", "min_group_size"]
 NAME_A_COLUMN = ["sample_weight", "clusters", "lists"]
 FLAGS = {"sample_weight": "weight", "clusters": "cluster", "lists": "list", "probabilities": "probability"}
 

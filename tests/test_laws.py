@@ -54,7 +54,7 @@ def measure_of(case):
 @cache
 def expected(case, without=()):
     """What the reference finds in each grouping, if the arguments in `without` are left out."""
-    left_out = [*ONLY_FOR_THE_LIMITS, *without]
+    left_out = [*ONLY_FOR_THE_LIMITS, "one_sided", *without]  # test_reference_groups.py shows what one_sided does
     if case.route in FITS:
         _, rows, scores, decisions, _ = answer_to(case)
         left_out += CUTOFF

@@ -410,7 +410,9 @@ def test_the_gradients_for_several_classes_are_those_of_the_penalties(seed):
     direction, weight = rng.normal(size=3) * np.c_[np.tanh(z[:, 0]) + group], np.full(4000, 1 / 4000)
     cells = Cells(group, np.array([[1.0], [-1.0]]), weight)
     on_scores = ScorePenalty(cells, np.ones(1), gap=lambda z: 1.0, step=1.0)
-    pairs = LinearRules(scipy.sparse.eye(6), np.zeros(6), np.array([3, 2]), np.array([0, 5]), np.zeros(2, int), {0: GAP})
+    pairs = LinearRules(
+        scipy.sparse.eye(6), np.zeros(6), np.array([3, 2]), np.array([0, 5]), np.zeros(2, int), {0: GAP}
+    )
     on_rates = RatePenalty(CellRates(scipy.sparse.csr_matrix(2 * np.eye(2)[group]), weight, pairs, 3), None, 0.1)
     on_scores.steer(z, 0.0)
     on_rates.steer(z, np.zeros(1))

@@ -34,7 +34,7 @@ from .rule_files import read_rules, with_one_spelling
 from ..data.checks import Array, warn
 from ..data.group_probabilities import GroupProbabilities
 from ..evidence.rules import Rule
-from ..reporting.audit_result import PredictionAudit
+from ..reporting.audit_result import PredictionAudit, passed_on
 from ..reporting.prediction_audit import audit_predictions, decision_record
 from ..reporting.probable_audit import ProbabilityAudit
 from ..reporting.record import file_record
@@ -78,9 +78,7 @@ def _print_groups(audit: PredictionAudit) -> None:
         print(f"{name}: {fact}")
     rates = "selection_rate.*|impact_ratio.*" if audit.outcomes.read else "scoring_rate|scoring_ratio|mean_score"
     for name in audit.tables:
-        shown = audit.with_unknown(name).filter(
-            regex=f"^(n|small|{rates}|accuracy|.*_positive_rate)(?<!_low)(?<!_high)$"
-        )
+        shown = passed_on(audit, name).filter(regex=f"^(n|small|{rates}|accuracy|.*_positive_rate)(?<!_low)(?<!_high)$")
         print(f"\n{shown.rename_axis(index=None, columns=name).round(3).to_string()}")
     for by, gaps in audit.gaps_by_table.items():
         print(f"\nBy {by}:")

@@ -95,16 +95,15 @@ class Rule:
             raise ValueError(f"A rule's attribute must name one column or more, each once, not {self.attribute!r}.")
         if self.min_group_size is not None:
             check_count(self.min_group_size, "min_group_size")
+        if not isinstance(self.one_sided, bool | np.bool_):
+            raise ValueError(f"one_sided must be True or False, not {self.one_sided!r}.")
+        is_ratio = self.measure.is_floor and _has_pairs(self.measure)
+        if self.one_sided and (self.reference is None or not is_ratio):
+            cause = "this rule has no reference" if is_ratio else f"{self.measure.name} is not a ratio"
+            raise ValueError(f"one_sided is for a ratio to a reference group, and {cause}.")
         for name in ("reference", "within"):
             if getattr(self, name) is not None and not _has_pairs(self.measure):
                 raise ValueError(f"{self.measure.name} does not compare pairs of groups, so it takes no {name}.")
-        if not isinstance(self.one_sided, bool | np.bool_):
-            raise ValueError(f"one_sided must be True or False, not {self.one_sided!r}.")
-        if self.one_sided and (self.reference is None or not self.measure.is_floor):
-            lacking = "has no reference" if self.measure.is_floor else "is not a ratio"
-            raise ValueError(
-                f"one_sided is for a ratio to a reference group, and this {self.measure.name} rule {lacking}."
-            )
         if self.within is not None and (not isinstance(self.within, str) or self.within in self.columns):
             raise ValueError(f"within must name one column other than the rule's attribute, not {self.within!r}.")
 

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from .figures import COLOURS, literal, panels
 from .page import Table
+from .withholding import WITHHELD_NOTE
 
 # %% ../../nbs/reporting/05_audit_blocks.ipynb #6e7809eb
 _HEADINGS = {
@@ -35,6 +36,8 @@ def with_interval(value: float, low: float, high: float, form: str) -> str:
     "A figure in the format `form`, with its limits if it has any."
     if pd.isna(value):
         return "–"
+    if np.isinf(value):
+        return "No limit"
     if pd.isna(low) or low == high:
         return f"{value:{form}}"
     upper = f"{high:{form}}" if np.isfinite(high) else "no limit"
@@ -69,6 +72,8 @@ def rate_tables(table: pd.DataFrame, references: dict[str, str], decided: bool) 
         note = f"The reference group is {reference}."
         if table.small.any():
             note += " * Too small to judge."
+        if table[ratio.replace("impact_ratio", "selection_rate").replace("_ratio", "_rate")].isna().any():
+            note += f" {WITHHELD_NOTE}"
         blocks.append(Table(heading, cells, note))
     return blocks
 

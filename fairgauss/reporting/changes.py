@@ -13,6 +13,7 @@ import pandas as pd
 
 from ..data.attributes import Attribute
 from ..data.checks import Array
+from ..data.groupings import UNKNOWN
 from ..estimators.retraining.refitted import Refitted
 from .page import Table
 
@@ -23,7 +24,7 @@ def changed_decisions(before: Array, after: Array, groups: Attribute, name: str,
     if positive is not None:
         moves = {f"Changed to {positive}": after > before, f"Changed from {positive}": after < before}
     counts = pd.DataFrame({"Rows": 1, **moves}).groupby(groups.group).sum()
-    labels = dict(enumerate(groups.coding.labels)) | {-1: "Unknown"}
+    labels = dict(enumerate(groups.coding.labels)) | {-1: UNKNOWN}
     cells = counts.rename(index=labels).rename_axis("Group").map("{:,}".format)
     return Table(f"Decisions that changed, by {name}", cells, "Against the unconstrained model, on the held-out rows.")
 

@@ -18,12 +18,13 @@ from ..metrics.classes import class_name
 from ..metrics.scorecards import decisions
 from ..postprocessing.score_scales import Scale
 from .audit_blocks import rate_tables
-from .audit_result import PredictionAudit, audit_verdict, certificate_verdict, report_page
+from .audit_result import PredictionAudit, audit_verdict, certificate_verdict, passed_on, report_page
 from .changes import changed_decisions
 from .figures import stacked
 from .front_plots import figure_name
 from .group_plots import plot_scores
 from .page import Block, Chart, Table
+from .withholding import too_few, without_figures
 
 # %% ../../nbs/reporting/10_fit_page.ipynb #15c73e3c
 class ModelOutputs(NamedTuple):
@@ -91,10 +92,14 @@ def _before_and_after(fit: FitSummary) -> list[Block]:
         Chart("Each group's scores", stacked(scores_figure(fit.pair), 5.6), caption),
     ]
     before = fit.pair.audit
-    for name, table in before.tables.items():
-        first, *_ = rate_tables(table, before.references[name], before.outcomes.read is not None)
+    for name in before.tables:
+        first, *_ = rate_tables(passed_on(before, name), before.references[name], before.outcomes.read is not None)
         blocks.append(first._replace(heading=f"Unconstrained model: {first.heading[0].lower()}{first.heading[1:]}"))
     return blocks
+
+
+def _withheld(cells: pd.DataFrame, groups: Attribute, pair: BeforeAndAfter) -> pd.DataFrame:
+    return without_figures(cells, too_few(groups, pair.audit.outcomes.question), ["Rows"]).fillna("Withheld")
 
 
 def _changes(pair: BeforeAndAfter | None) -> list[Block]:
@@ -104,7 +109,9 @@ def _changes(pair: BeforeAndAfter | None) -> list[Block]:
     if pair.classes:
         before, after = decisions(*pair.before), decisions(*pair.after)
         positive = repr(class_name(pair.classes[-1])) if len(pair.classes) == 2 else None
-        blocks += [changed_decisions(before, after, groups, name, positive) for name, groups in pair.tables.items()]
+        for name, groups in pair.tables.items():
+            table = changed_decisions(before, after, groups, name, positive)
+            blocks.append(table._replace(cells=_withheld(table.cells, groups, pair)))
     return blocks if pair.leaning is None else [*blocks, pair.leaning]
 
 
@@ -120,7 +127,9 @@ def _stakes(pair: BeforeAndAfter | None) -> list[Block]:
             sums = pd.DataFrame({"stake": selected * pair.stake, "rows": selected}).groupby(groups.group).sum()
             cells[heading] = (sums.stake / sums.rows).map("{:,.2f}".format).where(sums.rows > 0, "None selected")
         table = pd.DataFrame(cells).drop(index=-1, errors="ignore").rename(index=dict(enumerate(groups.coding.labels)))
-        blocks.append(Table(f"Mean stake among those selected, by {name}", table.rename_axis("Group")))
+        blocks.append(
+            Table(f"Mean stake among those selected, by {name}", _withheld(table, groups, pair).rename_axis("Group"))
+        )
     return blocks
 
 # %% ../../nbs/reporting/10_fit_page.ipynb #2b29a2e0

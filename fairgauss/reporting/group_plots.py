@@ -15,12 +15,13 @@ from matplotlib.lines import Line2D
 
 from ..data.attributes import Attribute, check_attribute
 from ..data.checks import Array, as_matrix, as_vector, check_rows
+from ..evidence.findings import FEWEST_SHOWN
 from .figures import COLOURS, literal, panels
 
 # %% ../../nbs/reporting/01_group_plots.ipynb #715b064f
-def _largest_groups(attribute: Attribute, count: int) -> list[int]:
+def _largest_groups(attribute: Attribute, count: int, least: int = 1) -> list[int]:
     sizes = np.bincount(attribute.group[attribute.known])
-    return sorted(g for g in np.argsort(-sizes, kind="stable")[:count].tolist() if sizes[g])
+    return sorted(g for g in np.argsort(-sizes, kind="stable")[:count].tolist() if sizes[g] >= least)
 
 
 def _colour_numbers(attribute: Attribute, count: int) -> tuple[Array, dict[int, str]]:
@@ -78,7 +79,7 @@ def plot_scores(
     q: Any,
     threshold: float | None = 0.5,
 ) -> Figure:
-    """Draw histograms of the scores of the eight largest groups.
+    """Draw histograms of the scores of the eight largest groups. One of under five rows is not shown.
 
     Args:
         scores: A title and a column of scores for each panel.
@@ -96,7 +97,7 @@ def plot_scores(
     check_rows(q=attribute, **scores)
     columns = {title: as_vector(column, title) for title, column in scores.items()}
     bins = np.histogram_bin_edges(np.concatenate(list(columns.values())), 25).tolist()
-    shown = _largest_groups(attribute, len(COLOURS))
+    shown = _largest_groups(attribute, len(COLOURS), FEWEST_SHOWN)
     figure, axes = panels(len(columns), sharey=True)
     for ax, (title, column) in zip(axes, columns.items(), strict=True):
         for g in shown:

@@ -34,6 +34,7 @@ from ..metrics.rates import RECALL
 from .audit_result import PredictionAudit
 from .probable_audit import ProbabilityAudit
 from .record import call_text, run_record, table_record
+from .withholding import too_few
 
 # %% ../../nbs/reporting/07_auditing.ipynb #6b634d57
 def table_groupings(attribute: Attribute, rules: Sequence[Rule] = ()) -> dict[str, Attribute]:
@@ -95,6 +96,7 @@ def measure(
         confidence,
         outcomes,
         question.attribute,
+        withheld={name: too_few(groups, question) for name, groups in tables.items()},
     )
 
 

@@ -13,8 +13,10 @@ import pandas as pd
 
 from ..data.group_probabilities import ASSUMPTIONS
 from ..evidence.certificate import Certificate
+from ..evidence.findings import FEWEST_SHOWN
 from .audit_result import certificate_verdict, rule_table
 from .page import Block, Report, Table, Verdict, records, render_page
+from .withholding import without_figures
 from ..storage.atomic_writes import PathLike
 from ..storage.table_files import write_table
 
@@ -47,10 +49,14 @@ class ProbabilityAudit(Report):
             [self.table.round(3).to_string(), *(self.certificate.paragraphs if self.certificate else [])]
         )
 
+    @property
+    def _passed_on(self) -> pd.DataFrame:
+        return without_figures(self.table, self.table.index[self.table.n < FEWEST_SHOWN], ["n"])
+
     def _page(self, whole: bool) -> str:
         c = self.certificate
         no_verdict = Verdict("none", "No bound was stated, so there is no verdict", [], self.notes)
-        shares = self.table.drop(columns="n").map(lambda rate: "–" if pd.isna(rate) else f"{rate:.1%}")
+        shares = self._passed_on.drop(columns="n").map(lambda rate: "–" if pd.isna(rate) else f"{rate:.1%}")
         cells = {
             "Expected rows": self.table.n.map("{:,.0f}".format),
             "Weighted": shares.weighted,
@@ -80,7 +86,7 @@ class ProbabilityAudit(Report):
             500
         """
         certificate = {"certificate": self.certificate.to_dict()} if self.certificate else {}
-        return {"groups": records(self.table), **certificate, "notes": self.notes, "record": self.record}
+        return {"groups": records(self._passed_on), **certificate, "notes": self.notes, "record": self.record}
 
     def to_csv(self, path: PathLike) -> None:
         """Write the table.
@@ -91,4 +97,4 @@ class ProbabilityAudit(Report):
         Example:
             >>> audit.to_csv("audit.csv")
         """
-        write_table(self.table.rename_axis("group").reset_index(), path)
+        write_table(self._passed_on.rename_axis("group").reset_index(), path)
