@@ -275,7 +275,8 @@ def renamed(case, n=None):
 def slack_rule(case):
     """A rule that holds already: if it can be, on scores beside one on decisions, and the reverse."""
     kinds = ["score_parity", "demographic_parity"][:: 1 if case.measure in ON_DECISIONS else -1]
-    measure = next(name for name in kinds if not conflicts(case._replace(measure=name)))
+    of_the_call = tuple(name for name in case.options if name != "one_sided")
+    measure = next(name for name in kinds if not conflicts(Case(case.route, name, of_the_call)))
     return {"attribute": ["region"], "bound": 0.5, "constraint": measure}
 
 

@@ -69,7 +69,9 @@ def test_a_linear_rate_works_in_every_fit(measure, bound, kind):
         return np.ptp((refused & (y == 1)).groupby(man).mean()) - bound
 
     assert shortfall(model.predict(X)) < shortfall(X.score >= 0.5) / 3
-    assert shortfall(X.score >= 0.5) > 0.04 and model.score(X, y) > 0.75
+    assert shortfall(X.score >= 0.5) > 0.04
+    one_cutoff = [X.score >= cutoff for cutoff in np.linspace(0, 1, 51)]
+    assert model.score(X, y) > max(np.mean(each == y) for each in one_cutoff if shortfall(each) <= 0) - 0.01
 
 
 USE = """

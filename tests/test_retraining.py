@@ -25,7 +25,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import fairgauss as fg
 from fairgauss.cli import main
-from fairgauss.estimators.retraining.rate_penalty import RatePenalty, CellRates
+from fairgauss.estimators.retraining.rate_penalty import CellRates, RatePenalty
 from fairgauss.estimators.retraining.reweighting import relabelled
 from fairgauss.estimators.retraining.score_penalty import Cells, ScorePenalty
 from fairgauss.evidence.linear import LinearRules

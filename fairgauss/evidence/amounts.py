@@ -8,9 +8,6 @@ __all__ = ['DIP', 'MeanConstraint', 'MeanRatio', 'MeanErrorParity']
 # %% ../../nbs/evidence/08_amounts.ipynb #dc11d5a9
 from abc import abstractmethod
 
-import numpy as np
-import pandas as pd
-
 from ..data.attributes import Attribute
 from ..data.checks import Array, as_vector
 from .effective_counts import Counts, sandwich_counts

@@ -96,7 +96,7 @@ def _check_scores(question: Question, measure: Constraint, decides: bool) -> Non
         return
     if policy.pos_label is None or not (demands.positive_class or demands.labels):
         return
-    names_a_column = score_rows(question).z.shape != np.shape(question.scores)
+    names_a_column = question.scores is not None and question.scores.shape[1] > 1
     if not demands.labels and question.decisions is not None and question.y is not None:
         question.decided(demands, measure.name)  # the outcomes can show that the scores are for the other class
     elif demands.labels or not (decides or names_a_column):

@@ -184,11 +184,10 @@ def _figure(f: Finding, held_out: bool) -> str:
     if f.judged_status == "met":
         return f"it is {value}, on {rows}"
     if f.limits is None:
-        return "it is {}, with a {} interval of {:.3f} to {:.3f}, on {}".format(
-            value, percent(f.confidence), *f.interval, rows
-        )
-    low, high = (f"{limit:.{digits_for(f)}f}" for limit in f.limits)
-    span = f"from {low} to {high}" if math.isfinite(f.limits[1]) else f"at {low} or more"
+        low, high = f.interval
+        return f"it is {value}, with a {percent(f.confidence)} interval of {low:.3f} to {high:.3f}, on {rows}"
+    least, most = (f"{limit:.{digits_for(f)}f}" for limit in f.limits)
+    span = f"from {least} to {most}" if math.isfinite(f.limits[1]) else f"at {least} or more"
     return f"it is {value}, on {rows}, and the test puts it {span}"
 
 

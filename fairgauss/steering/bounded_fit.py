@@ -40,8 +40,9 @@ def _certificate(held: HeldOut, raw: Array, reading: Reading, best: Best, test: 
     question = answered(held.part, rows.z, rows.threshold, rows.y, reading.classes, reading.scale)
     findings = []
     for rule in held.part.rules:
-        decides = rule.measure.on_decisions
-        judged = policy.as_seen_by(rule, rows) if decides or raw.shape[1] > 1 else replace(rows, z=raw)
+        judged = policy.as_seen_by(rule, rows)
+        if not rule.measure.on_decisions and reading.scale.curve is not None:  # the scores are logits or margins
+            judged = replace(rows, z=-raw if reading.scale.negated else raw)
         finding = judge_rule(replace(rule, error_share=1 / test**2), judged)
         findings.append(doubted(finding, *doubts))
     notes = [f"This is test {test} on these rows, so it has 1/{test**2} of the error rate."] if test > 1 else []

@@ -15,7 +15,7 @@ from scipy.special import logit
 
 from ...data.checks import Array
 from .shifts import Shifted
-from ...postprocessing.contrasts import cosines
+from ...penalties.cosines import cosines
 from ...postprocessing.decision_shift import DecisionShift
 from ...postprocessing.score_shift import FEATURES, RANKS, TAU, ScoreShift
 from ...postprocessing.stages import Stages
