@@ -107,6 +107,11 @@ def _keep_findings_alone(state: State) -> State:
     first_release: State = {"limit": None, "measure": None, "is_floor": False, "judged_status": None}
     return own | {"findings": state.get("findings") or [Finding(**first_release | copied)]}
 
+# %% ../nbs/package/02_migrations.ipynb #43d133e6
+@migrates(2, "monitor")
+def _drop_results(state: State) -> State:
+    return {name: value for name, value in state.items() if name != "_found"}
+
 # %% ../nbs/package/02_migrations.ipynb #21de325d
 _V2_DEFAULTS = {
     "penalty": "g_tc",

@@ -2,19 +2,23 @@
 
 import io
 import json
+import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import fairgauss as fg
-from fairgauss.cli import main
+from fairgauss.cli import main, monitoring
 from fairgauss.evidence.e_values import PairCounts, alarm_bets, log_wealth, pooled_evidence
 from fairgauss.evidence.measures import GAP, RATIO
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
-RATIO = {"bound": 0.8, "constraint": "demographic_parity_ratio"}
+FOUR_FIFTHS = {"bound": 0.8, "constraint": "demographic_parity_ratio"}
 
 
 def months(ratios, n=1000, seed=0):
@@ -27,7 +31,7 @@ def months(ratios, n=1000, seed=0):
 
 
 def follow(table, **options):
-    return fg.monitor(table.approved, table.sex, period=table.month, **options or RATIO)
+    return fg.monitor(table.approved, table.sex, period=table.month, **options or FOUR_FIFTHS)
 
 
 @pytest.mark.parametrize("n", [50, 1000])
@@ -56,14 +60,14 @@ def test_a_fall_raises_the_alarm_soon_and_nothing_later_takes_it_back():
 
 def test_months_that_are_each_undecided_pool_to_met():
     table = months([0.92] * 12, n=600, seed=1)
-    alone = [fg.certify(month.approved, month.sex, **RATIO) for _, month in table.groupby("month")]
+    alone = [fg.certify(month.approved, month.sex, **FOUR_FIFTHS) for _, month in table.groupby("month")]
     found = follow(table)
     assert np.mean([each.status == "undecided" for each in alone]) > 0.5 and (found.status, found.alarm) == (
         "met",
         None,
     )
     assert found.periods.gap.tolist() == pytest.approx([each.gap for each in alone]) and "from 1 to 12" in found.verdict
-    once = fg.certify(table.approved, table.sex, **RATIO)
+    once = fg.certify(table.approved, table.sex, **FOUR_FIFTHS)
     assert found.findings[0].gap == pytest.approx(once.gap) and found.findings[0].limit < once.limit
 
 
@@ -75,7 +79,7 @@ def test_every_kind_of_rule_gives_certifys_figure_and_the_alarm_names_the_broken
     found = fg.monitor(table.approved, table, period=table.month, rules=rules, y_true=table.repaid)
     once = fg.certify(table.approved, table, rules=rules, y_true=table.repaid)
     assert [each.gap for each in found.findings] == pytest.approx([each.gap for each in once.findings])
-    assert [each.status for each in found.findings] == ["not_met"] + ["met"] * 5 and "Rule 6" in found.to_html()
+    assert [each.status for each in found.findings] == ["not_met"] + ["met"] * 5 and "Rule 6" in found.verdict
 
 
 def test_a_new_group_changes_no_earlier_evidence_and_a_small_or_unknown_one_blocks_met():
@@ -86,7 +90,7 @@ def test_a_new_group_changes_no_earlier_evidence_and_a_small_or_unknown_one_bloc
     assert rare.periods.evidence[:8].tolist() == first.periods.evidence.tolist()
     assert (first.status, rare.status, rare.findings[0].small_groups) == ("met", "undecided", ["x"])
     hidden = table.assign(sex=table.sex.mask(~table.approved & (table.index % 4 == 0)))
-    assert (follow(hidden).status, follow(hidden, **RATIO, ignore_unknown=True).status) == ("undecided", "met")
+    assert (follow(hidden).status, follow(hidden, **FOUR_FIFTHS, ignore_unknown=True).status) == ("undecided", "met")
 
 
 def test_the_state_holds_only_counts_and_goes_on_from_dates(tmp_path):
@@ -114,7 +118,7 @@ def test_the_state_holds_only_counts_and_goes_on_from_dates(tmp_path):
 )
 def test_what_a_monitor_cannot_follow_is_named(options, message):
     table = months([1, 1])
-    given = {"y_pred": table.approved, "sensitive_features": table.sex, "period": table.month, **RATIO}
+    given = {"y_pred": table.approved, "sensitive_features": table.sex, "period": table.month, **FOUR_FIFTHS}
     with pytest.raises(ValueError, match=message):
         fg.monitor(**given | options)
 
@@ -125,6 +129,7 @@ def test_the_command_adds_each_month_once_and_stops_a_pipeline(tmp_path, monkeyp
     for month, rows in table.groupby("month"):
         rows.to_csv(f"{month}.csv", index=False)
     pd.concat([table[2000:]] * 2).to_csv("twice.csv", index=False)
+    table[1000:1999].to_csv("shorter.csv", index=False)
 
     def add(name, *options):
         return main(["monitor", f"{name}.csv", "--prediction=approved", "--period=month", "--state=state", *options])
@@ -133,12 +138,256 @@ def test_the_command_adds_each_month_once_and_stops_a_pipeline(tmp_path, monkeyp
     assert add("2026-01", *rule, "--require-met") == 3 and add("2026-02", *rule) == 0
     before = (tmp_path / "state").read_bytes()
     for refused, message in [
-        (["2026-02"], "counted already"),
+        (["shorter"], "counted already"),
         (["2026-03", "--bound=0.1"], "other settings: the rules"),
         (["2026-03", "--threshold=0.7"], "other settings: --threshold"),
-        (["twice"], "independent rows"),
+        (["twice", "--cluster=person"], "independent rows"),
     ]:
         capsys.readouterr()
         assert add(*refused) == 2 and message in capsys.readouterr().err and (tmp_path / "state").read_bytes() == before
     assert add("2026-03", "--out=out") == 3
     assert json.loads((tmp_path / "out/monitor.json").read_text())["alarm"].startswith("2026-03")
+
+
+# A monitor is about now
+
+
+def add(running, table, **changes):
+    given = {"y_pred": table.approved, "sensitive_features": table.sex, "period": table.month}
+    return running.update(**given | changes)
+
+
+def test_two_fair_years_do_not_cover_for_a_bad_one():
+    for seed in range(5):
+        table = months([1] * 24 + [0.75] * 12, seed=seed)
+        found, year = follow(table), table[table.month > 24]
+        rates = year.groupby("sex").approved.mean()
+        assert found.findings[0].judged_status == "met" and found.status != "met"
+        assert f"last 12 periods the figure is {rates.f / rates.m:.3f}" in found.verdict
+
+
+@pytest.mark.parametrize(("ratios", "words"), [([0.7] * 6, "last 6"), ([0.7] * 3, "last 3"), ([0.6], "latest period")])
+def test_a_recent_fall_withholds_met_before_any_alarm(ratios, words):
+    found = follow(months([1] * 60 + ratios))
+    assert (found.alarm, found.status) == (None, "undecided") and words in found.findings[0].doubts[0]
+
+
+def test_a_period_on_another_scale_is_a_doubt_for_twelve_periods():
+    table = months([0.92] * 16, n=500).assign(approved=lambda rows: np.where(rows.approved, 700, 500))
+    table["approved"] = table.approved.mask(table.month == 4, table.approved / 1000)
+    statuses = []
+    for last in (4, 15, 16):
+        found = follow(table[table.month <= last], bound=0.1, threshold=600)
+        statuses.append((found.status, "In 4, 0.0% of the rows were selected" in found.verdict))
+    assert statuses == [("undecided", True), ("undecided", True), ("met", False)]
+
+
+def test_a_group_that_has_gone_is_named_and_a_monitor_with_one_group_left_is_not_met():
+    table = months([1] * 12)
+    table = table[(table.month < 8) | (table.area != "west")]
+    found = fg.monitor(table.approved, table.area, period=table.month, bound=0.1)
+    assert found.status == "met" and "no rows of 'west' since 7" in found.verdict
+    alone = follow(table[(table.month < 8) | (table.sex == "m")])
+    assert (alone.status, alone.latest) == ("undecided", [None]) and "lack the groups" in alone.verdict
+
+
+def test_the_latest_period_has_certifys_figures_everywhere():
+    table = months([1, 1, 0.7])
+    found, last = follow(table), table[table.month == 3]
+    [once], [latest] = fg.certify(last.approved, last.sex, **FOUR_FIFTHS).findings, found.latest
+    assert (latest.gap, *latest.interval) == pytest.approx((once.gap, *once.interval))
+    assert found.to_dict()["latest"][0]["rates"] == pytest.approx(once.rates)
+    assert f"In 3 alone, the figure is {once.gap:.3f}" in repr(found) and f"{once.gap:.3f} ✕" in found.to_html()
+
+
+def test_a_group_of_under_five_is_counted_and_its_figures_are_withheld():
+    table = months([1, 1])
+    table = pd.concat([table[(table.month == 1) | (table.sex == "m")], table.query("month == 2 and sex == 'f'")[:3]])
+    found = follow(table.assign(sex=table.sex.mask(table.index < 2, "x")), bound=0.1)
+    exported = found.to_dict()
+    assert found.counts.n.sum() == len(table) and found.periods.gap.notna().all()
+    assert exported["periods"]["2"]["gap"] is None and exported["latest"] == [None]
+    assert f"{found.periods.gap[2]:.3f}" not in found.to_html() + repr(found)
+    assert exported["findings"][0]["group_sizes"]["x"] == 2 and set(exported["findings"][0]["rates"]) == {"f", "m"}
+
+
+def test_a_ratio_to_a_reference_passes_1_and_is_a_doubt_until_the_rule_is_one_sided():
+    table = months([2] * 4)
+    rule = fg.Rule("sex", 0.8, "demographic_parity_ratio", reference="m")
+    found = follow(table, rules=[rule])
+    low, high = found.findings[0].interval
+    assert found.status == "undecided" and 1.7 < low < 2 < high < 2.3
+    assert found.with_rules([replace(rule, one_sided=True)]).status == "met"
+    with pytest.raises(ValueError, match="only in one_sided"):
+        found.with_rules([replace(rule, bound=0.7)])
+    lately = follow(months([1] * 48 + [1.5] * 12), rules=[rule])
+    assert lately.findings[0].gap < 1.25 and lately.status == "undecided" and "other way round" in lately.verdict
+
+
+# Which periods can be added
+
+
+def test_a_repeated_run_changes_nothing_and_a_copy_is_refused():
+    table = months([1, 0.9])
+    found, last = follow(table), table[table.month == 2]
+    assert add(found, last) is found and add(found, table) is found
+    assert add(follow(table[:1000]), table).to_dict() == found.to_dict()
+    with pytest.raises(ValueError, match="rows of 3 are those of 2"):
+        add(found, last, period=3)
+    with pytest.raises(ValueError, match="counted already"):
+        add(found, last[::-1])
+    assert len(add(found, last[::-1], period=3).periods) == 3  # equal counts alone are no copy
+    older = replace(found, checksums={})
+    assert add(older, last[::-1]) is older
+
+
+def test_sorted_rows_may_match_by_chance_but_not_again_and_again():
+    honest = months([1] * 150, n=12).sort_values(["month", "sex", "approved"])
+    found = follow(honest)
+    assert len(set(found.checksums.values())) < len(found.periods) == 150
+    rows = months([0.9]).sort_values(["sex", "approved"])
+    with pytest.raises(ValueError, match="rows of 3 are those of 1"):
+        add(add(follow(rows), rows, period=2), rows, period=3)
+
+
+def test_a_later_period_may_select_nobody_or_lack_positive_classes():
+    table = months([1])
+    scores = np.random.default_rng(0).random(1000)
+    found = add(follow(table.assign(approved=scores)), table, y_pred=scores * 0.4, period=2)
+    assert found.counts.query("period == 2").decision.max() == 0
+    grades = np.resize(list("abcd"), 1000)
+    found = follow(table.assign(approved=grades), bound=0.1, pos_label=["a", "b"])
+    for period, classes in enumerate(["acdd", "Bccc", "cd"], 2):
+        found = add(found, table, y_pred=np.resize(list(classes), 1000), period=period)
+    assert found.counts.eval("n * decision").groupby(found.counts.period).sum().tolist() == [500, 250, 250, 0]
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+def test_hours_are_read_over_midnight_and_a_change_of_clocks_and_time_stamps_are_refused(zone, tmp_path):
+    hours = pd.date_range("2026-10-24 22:00", periods=7, freq="h", tz=zone)
+    table = months([1] * 7, n=100).assign(month=hours.repeat(100))
+    follow(table[:300]).save(tmp_path / "state")
+    assert add(fg.load(tmp_path / "state"), table).periods.n.tolist() == [100] * 7
+    with pytest.raises(ValueError, match="under 5 rows.*month"):
+        follow(table.assign(month=table.month + pd.to_timedelta(table.index % 100, "s")))
+
+
+def test_too_many_comparisons_are_refused_before_any_is_made():
+    row = np.arange(49_000)
+    rules = [fg.Rule("group", bound) for bound in (0.1, 0.2, 0.3, 0.4)]
+    approved = np.random.default_rng(0).random(len(row)) < 0.5
+    with pytest.raises(ValueError, match="100 groups for 490 periods, make 19,600,000"):
+        fg.monitor(approved, {"group": (row % 100).astype(str)}, period=row // 100, rules=rules)
+
+
+# Outcomes that are missing
+
+WITH_OUTCOMES = [
+    fg.Rule("sex", 0.1),
+    fg.Rule("sex", 0.15, "equal_opportunity"),
+    fg.Rule("sex", 0.15, "precision_parity"),
+]
+
+
+def test_parity_uses_every_row_and_other_rules_those_with_an_outcome():
+    table = months([1] * 4)
+    is_known = (table.month > 1) & (table.index % 3 > 0)
+    repaid = table.repaid.map({True: "yes", False: "no"}).where(is_known)
+    table["approved"] = table.approved.map({True: "yes", False: "no"})
+    first = follow(table[:1000], rules=WITH_OUTCOMES, y_true=repaid[:1000])
+    assert [each.status for each in first.findings[1:]] == ["undecided"] * 2 and "No groups can" in first.to_html()
+    json.dumps(first.to_dict(), allow_nan=False)
+    found = add(first, table[1000:], y_true=repaid[1000:])
+    recall = table[repaid == "yes"].groupby("sex").approved.agg(lambda each: (each == "yes").mean())
+    assert found.findings[1].rates == pytest.approx(recall.to_dict()) and found.status == "met"
+    assert [each.n_rows for each in found.findings] == [4000, 2000, 2000]
+    assert found.periods.n_labelled.tolist() == is_known.groupby(table.month).sum().tolist()
+    assert "Of the 4,000 rows, 2,000 have an outcome" in found.verdict
+
+
+def test_outcomes_for_the_selected_alone_can_show_only_precision():
+    table = months([1] * 4)
+    found = follow(table, rules=WITH_OUTCOMES, y_true=table.repaid.astype(float).where(table.approved))
+    assert [each.status for each in found.findings] == ["met", "undecided", "met"]
+    assert "100% of the selected rows and 0% of the others" in found.verdict
+
+
+# The command as a gate
+
+START = ["--prediction=approved", "--period=month", "--sensitive=sex", "--bound=0.1"]
+
+
+@pytest.fixture
+def gate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(table, *options):
+        name = f"{table.month.iloc[0]}.csv"
+        table.to_csv(name, index=False)
+        return main(["monitor", name, "--state=state", *options])
+
+    return run
+
+
+@pytest.mark.parametrize(("ratio", "status"), [(1, 0), (0.2, 3)])
+def test_a_command_that_runs_again_changes_nothing(gate, ratio, status):
+    table = months([ratio])
+    assert gate(table, *START) == status
+    before = Path("state").stat()
+    assert gate(table, *START) == gate(table) == status
+    assert gate(table.assign(month=2)) == gate(table.assign(area="east")) == 2
+    assert (Path("state").stat().st_ino, Path("state").stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+
+
+def test_two_commands_at_once_keep_both_periods(gate, monkeypatch):
+    table = months([1, 0.2, 1])
+    gate(table[:1000], *START)
+    has_read, other_has_read = threading.Event(), threading.Event()
+    added = monitoring._added
+
+    def slowly(args, earlier):
+        if has_read.is_set():
+            other_has_read.set()
+        else:
+            has_read.set()
+            other_has_read.wait(1)  # with no lock, the other reads the same state now
+        return added(args, earlier)
+
+    monkeypatch.setattr(monitoring, "_added", slowly)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(gate, table[1000:2000])
+        has_read.wait(60)
+        assert [gate(table[2000:]), first.result()] == [3, 3]
+    assert (fg.load("state").periods.index.tolist(), fg.load("state").alarm) == ([1, 2, 3], 2)
+
+
+def test_the_state_keeps_how_the_files_are_read_and_no_persons_record(gate, capsys):
+    table = months([1, 1, 1]).assign(person=lambda rows: "person-" + rows.index.astype(str))
+    table["sex"] = table.sex.replace("f", "NA").mask(table.index % 100 == 0, "refused")
+    table["repaid"] = table.repaid.where(table.index % 2 == 0)
+    options = ["--cluster=person", "--keep=NA", "--missing=refused", "--target=repaid", "--constraint=equalized_odds"]
+    assert gate(table[:1000], *START, *options) == gate(table[1000:2000]) == 0
+    state = fg.load("state")
+    assert set(state.findings[0].group_sizes) == {"NA", "m"} and state.periods.n_labelled.tolist() == [500, 500]
+    assert gate(table[2000:].assign(person="person-1")) == 2 and "999 rows repeat" in capsys.readouterr().err
+    with zipfile.ZipFile("state") as archive:
+        assert b"person-" not in b"".join(map(archive.read, archive.namelist()))
+
+
+def test_people_who_seem_to_repeat_are_a_doubt_that_lasts_until_it_is_settled(gate, capsys):
+    table = months([1, 1]).assign(customer_id=lambda rows: 7 * rows.index)
+    first = pd.concat([table[:1000]] * 3)
+    assert gate(first, *START, "--require-met") == gate(table[1000:], "--require-met") == 3
+    assert "In 1, some people seem to have several rows" in capsys.readouterr().out
+    assert gate(table[1000:], "--require-met", "--cluster=none") == 0 and fg.load("state").status == "met"
+
+
+@pytest.mark.parametrize("option", ["--one-sided", "--rules=told.toml"])
+def test_a_state_can_be_told_that_a_rule_is_one_sided(gate, option):
+    rule = '[[rule]]\nattribute = "sex"\nbound = 0.8\nconstraint = "demographic_parity_ratio"\nreference = "m"\n'
+    Path("rules.toml").write_text(rule)
+    Path("told.toml").write_text(f"{rule}one_sided = true\n")
+    table = months([2, 2])
+    assert gate(table[:1000], *START[:2], "--rules=rules.toml", "--require-met") == 3
+    assert gate(table[:1000], option, "--require-met") == gate(table[1000:], "--require-met") == 0
+    assert gate(table, *START, "--one-sided") == 2

@@ -141,10 +141,37 @@ def test_a_recorded_field_may_become_a_property_but_may_not_change_or_go():
         plain(box(parts=[box()]), recorded)
 
 
+def as_a_monitor_is_now(node):
+    """A monitor's record, less its words, which are computed, and the unknown rows' rate, which is new."""
+    if isinstance(node, list):
+        return list(map(as_a_monitor_is_now, node))
+    if not isinstance(node, dict):
+        return node
+    kept = {name: each for name, each in node.items() if name not in ("verdict", "doubts", "unknown_rate")}
+    return {name: as_a_monitor_is_now(each) for name, each in kept.items()}
+
+
+def monitor_record(path):
+    """What a monitor of 0.2.0 gave, with the changes that were made on purpose."""
+    record = as_a_monitor_is_now(record_of(path))
+    if path.stem == "monitor_bound":  # the gap by sex is within 0.42 when pooled, but 0.56 and 0.50 in the latest month
+        for stage in record.values():
+            for each in (stage, stage["to_dict"]):
+                each["findings"][0]["parts"][1]["status"] = "undecided"
+    if path.stem == "monitor_rules":  # a ratio to a reference is no longer capped at 1
+        later = record["a month later"]
+        for each in (later, later["to_dict"]):
+            each["findings"][1]["interval"][1] = 1.0018
+        later["periods"]["columns"]["gap_2"][4] = later["to_dict"]["periods"]["2026-05"]["gap_2"] = 1.1154
+    return record
+
+
 @each_file(WITH_RECORD)
 def test_a_file_gives_all_that_a_user_could_read_and_can_be_saved_again(path, tmp_path):
     """A monitor's record includes its figures and limits after one more month."""
     name, expected, saved = path.stem, record_of(path), opened(path)
+    if name.startswith("monitor"):
+        expected = monitor_record(path)
     assert_holds(public(name, saved, expected), expected)
     if path.suffix == ".joblib":
         [again] = map(Path, joblib.dump(saved, tmp_path / path.name))
@@ -181,6 +208,7 @@ def test_an_opened_audit_has_a_report(path):
 def test_an_opened_monitor_carries_on(path):
     monitor = opened(path)
     assert_shows(monitor.update(**month(5)).to_html(), record_of(path)["a month later"]["findings"])
+    assert monitor.update(**month(4)) is monitor  # it has no checksums, so equal counts are a repeated run
     with pytest.raises(ValueError, match="2026-04"):
         monitor.update(**month(9) | {"period": "2026-04"})
 

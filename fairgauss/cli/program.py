@@ -161,7 +161,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--period": {"metavar": "COL", "help": "the column with each row's period, such as 2026-03"},
     "--as-period": {"metavar": "PERIOD", "help": "or one period for the whole file"},
-    "--state": {"type": Path, "metavar": "FILE", "help": "where the counts are kept; new periods are added to it"},
+    "--state": {"type": Path, "metavar": "FILE", "help": "where the counts and settings are kept, and added to"},
+    "--one-sided": {"action": "store_true", "help": "being selected more than a rule's reference group is no harm"},
     "--require-met": {
         "action": "store_true",
         "help": "exit with 3 until the pooled verdict is 'met', even with no alarm",
@@ -203,9 +204,9 @@ _COMMANDS = {  # A star marks a required option, and a colon one whose meaning i
     ),
     "monitor": (
         "follow rules over time, with an alarm and a pooled verdict",
-        "file --prediction* --period --as-period --state --sensitive --target --rules --bound --constraint "
+        "file --prediction --period --as-period --state --sensitive --target --rules --bound --constraint "
         "--confidence --threshold --pos-label --lower-is-better --cluster --min-group-size --ignore-unknown --category "
-        "--require-met --json --out",
+        "--one-sided --require-met --json --out",
     ),
     "embed": (
         "make a map that hides the attribute, or erase it from vectors",

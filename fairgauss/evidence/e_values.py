@@ -76,20 +76,31 @@ PROPORTIONS = 0.8 / 2.0 ** np.arange(7)[:, None, None]
 
 def pooled_evidence(c: PairCounts, r: float, delta: float, side: int = -1) -> Array:
     "After each period, each pair's log-wealth from betting that it is within the line, or with `side=1` beyond it."
+    if r > 1:  # the same line, read from the other group's side, so that no factor is negative
+        return pooled_evidence(PairCounts(*c[2:], *c[:2]), 1 / r, -delta / r, -side)
     size = c.n_a * c.n_b / np.maximum(c.n_a + c.n_b, 1)
     bets = log_e_values(c, r, delta, side * PROPORTIONS * size)
     return logsumexp(bets.cumsum(axis=1), axis=0) - np.log(len(PROPORTIONS))
 
 
-def pooled_limit(c: PairCounts, comparison: Comparison, alpha: float, side: int = -1) -> float:
+def pooled_limit(
+    c: PairCounts, comparison: Comparison, alpha: float, side: int = -1, may_pass_1: bool = False
+) -> float:
     "The worst that the pooled figure could be, or with `side=1` the best. It is ever wrong with a chance of `alpha`."
 
-    def is_refuted(bound: float) -> bool:
-        wealth = pooled_evidence(c, *comparison.line(bound), side)[-1]
-        return bool((wealth.min() if side < 0 else logsumexp(wealth) - np.log(len(wealth))) >= -np.log(alpha))
+    def bound(u: float) -> float:
+        "From 1 to 2, `u` stands for every ratio over 1."
+        return u if u <= 1 else 1 / (2 - u) if u < 2 else np.inf
 
-    refuted, possible = (1.0, 0.0) if comparison.is_floor == (side > 0) else (0.0, 1.0)
-    for _ in range(20):
+    level, end = -np.log(alpha), 2.0 if may_pass_1 else 1.0
+    refuted, possible = (end, 0.0) if comparison.is_floor == (side > 0) else (0.0, end)
+    while abs(refuted - possible) > 1e-6:
         middle = (refuted + possible) / 2
-        refuted, possible = (middle, possible) if is_refuted(middle) else (refuted, middle)
-    return refuted
+        wealth = pooled_evidence(c, *comparison.line(bound(middle)), side)[-1]
+        if (wealth.min() if side < 0 else logsumexp(wealth) - np.log(len(wealth))) >= level:
+            refuted = middle
+            continue
+        possible = middle
+        if side < 0:  # a pair that is shown to be within this bound is within the looser ones that remain
+            c = PairCounts(*(each[:, wealth < level] for each in c))
+    return bound(refuted)
