@@ -17,6 +17,7 @@ from experiments import (
     one_fit,
     shapes,
     small_tables,
+    strata,
     verdicts,
 )
 from fairgauss import FairGaussWarning
@@ -33,6 +34,7 @@ STAGES = {
     "one_fit": one_fit.run,
     "shapes": shapes.run,
     "small_tables": small_tables.run,
+    "strata": strata.run,
     "verdicts": verdicts.run,
 }
 

@@ -93,14 +93,30 @@ def mean_error(rows, scores):
     return {"mean absolute error": ((scores.iloc[:, 0] - rows.y).abs(), True)}
 
 
-def rate_by_group(rows, values, among, within=None):
-    """Each group's weighted mean of `values`. With strata, every group is given the mix of strata of all the rows."""
+def shared_strata(rows, among, groups, within):
+    """The strata that hold all of `groups`, among some rows."""
+    counted = rows[(rows.w * among > 0) & rows.g.isin(groups)]
+    held = counted.groupby(within).g.nunique()
+    return held.index[held == len(groups)]
+
+
+def rate_by_group(rows, values, among, within=None, groups=None):
+    """Each group's weighted mean of `values`.
+
+    With strata, `groups` are compared in the strata that hold them all. Each is given the mix of all the rows there.
+    """
     w = rows.w * among
     if within is None:
         return ((w * values).groupby(rows.g).sum() / w.groupby(rows.g).sum()).dropna()
+    shared = shared_strata(rows, among, groups, within)
     cells = [rows.g, rows[within]]
-    rates = ((w * values).groupby(cells).sum() / w.groupby(cells).sum()).unstack()
-    return (rates @ (w.groupby(rows[within]).sum() / w.sum())).dropna()
+    rates = ((w * values).groupby(cells).sum() / w.groupby(cells).sum()).unstack().loc[list(groups), shared]
+    mix = w.groupby(rows[within]).sum()[shared]
+    return rates @ (mix / mix.sum()) if len(shared) else pd.Series()
+
+
+def pairs_of(judged, reference):
+    return [pair for pair in combinations(judged, 2) if reference is None or reference in pair]
 
 
 # How the groups' rates are compared
@@ -125,12 +141,15 @@ def lowest(rates, reference):
 
 def ks_distance(rows, score, judged, reference, within):
     """The largest difference between two groups in the share of rows with a score up to any value."""
-    stratum = rows[within] if within else pd.Series(0, rows.index)
-    cell = rows.w.groupby([rows.g, stratum]).transform("sum")
-    mass = rows.w / cell * rows.w.groupby(stratum).transform("sum") / rows.w.sum()
-    cdf = mass.groupby([score, rows.g]).sum().unstack(fill_value=0).sort_index().cumsum()
-    pairs = [pair for pair in combinations(judged, 2) if reference is None or reference in pair]
-    return max((cdf[first] - cdf[second]).abs().max() for first, second in pairs)
+    rows = rows.assign(stratum=rows[within] if within else 0, score=score)
+    distances = []
+    for first, second in pairs_of(judged, reference):
+        kept = rows[rows.stratum.isin(shared_strata(rows, True, [first, second], "stratum"))]
+        cell = kept.groupby(["g", "stratum"]).w.transform("sum")
+        mass = kept.w / cell * kept.groupby("stratum").w.transform("sum") / kept.w.sum()
+        cdf = mass.groupby([kept.score, kept.g]).sum().unstack(fill_value=0).sort_index().cumsum()
+        distances.append((cdf[first] - cdf[second]).abs().max())
+    return max(distances)
 
 
 def distance_correlation(rows, score, judged, reference, within):
@@ -184,14 +203,17 @@ def measure_groups(measure, rows, scores, reference=None, min_group_size=None, w
     sizes = rows.g.value_counts()
     judged = sizes.index[sizes >= (min_group_size or 0)]
     terms, compare = RATES.get(measure, (mean, None))
-    rates = {name: rate_by_group(rows, *each, within) for name, each in terms(rows, scores).items()}
-    rates = {name: each[each.index.isin(judged)] for name, each in rates.items()}
+    rates = [
+        (name, rate_by_group(rows, *each, within, groups).filter(groups))
+        for name, each in terms(rows, scores).items()
+        for groups in (pairs_of(judged, reference) if within else [judged])
+    ]
     if measure in DISTRIBUTIONS:
         figure = max(DISTRIBUTIONS[measure](rows, scores[name], judged, reference, within) for name in scores)
-        return Measured(figure, rates)
-    figures = {name: compare(each, reference) for name, each in rates.items()}
-    figure = worst(measure, figures.values())
-    return Measured(figure, {name: rates[name] for name in rates if np.isclose(figures[name], figure)})
+        return Measured(figure, dict(rates))
+    figures = [(compare(each, reference), name, each) for name, each in rates if len(each)]
+    figure = worst(measure, [each[0] for each in figures])
+    return Measured(figure, {name: each for own, name, each in figures if np.isclose(own, figure)})
 
 
 def measure_probabilities(measure, rows, probabilities, reference=None, min_group_size=None):

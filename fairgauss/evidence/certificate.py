@@ -78,6 +78,7 @@ class Certificate(PickledByTag):
         adjusted_by: If scores were adjusted, the columns that the adjustment looks at, besides the score.
         n_labelled: If some rows have no outcome, how many of the certificate's do.
         top_k: How many rows of each list are selected, if the scores were ranked within lists.
+        n_lists: The number of those lists, unless each was taken as a cluster.
 
     Attributes:
         status: "met", "not_met" or "undecided".
@@ -129,6 +130,7 @@ class Certificate(PickledByTag):
     n_labelled: int | None = None
     retrained: bool = False
     top_k: int | None = None
+    n_lists: int | None = None
 
     status = _OfFinding[Status]()
     gap = _OfFinding[float]()
@@ -199,7 +201,11 @@ def _decisions(c: Certificate) -> Iterator[str]:
         share = f", which {c.selected:.1%} of the rows get" if c.threshold is None else ""
         yield f"The positive class is {c.positive_class!r}{share}."
     if c.top_k is not None:
-        yield f"The top {c.top_k:,} of each list are selected, with any that tie with them. Each list is a cluster."
+        yield f"The top {c.top_k:,} of each list are selected, with any that tie with them."
+        if c.n_lists is None:
+            yield "Each list is a cluster."
+        else:
+            yield f"The limits are for new applicants to the same lists, of which there are {c.n_lists:,}."
     if c.threshold is not None:
         side = f"under {c.threshold:.6g}" if c.lower_is_better else f"of {c.threshold:.6g} or more"
         yield f"Scores {side} are selected, which is {c.selected:.1%} of the rows."
@@ -262,6 +268,7 @@ def _decision_fields(question: Question) -> dict[str, Any]:
         "positive_class": class_name(read.classes[1]) if read.has_positive else None,
         "threshold": None if policy.top_k else threshold,
         "top_k": policy.top_k,
+        "n_lists": None if read.lists is None else int(read.lists.max()) + 1,
         "selection_rate": None if policy.selection_rate is None else float(policy.selection_rate),
         "selected": float(np.average(read.decision, weights=question.weight)),
         "lower_is_better": bool(policy.lower_is_better),

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['RESAMPLES', 'MANY_CLUSTERS', 'BUNDLES', 'Counts', 'cluster_shares', 'kish_sizes', 'sandwich_counts', 'weighted_sums',
-           'effective_counts', 'resampled_counts']
+           'effective_counts', 'counts_with_covariance', 'resampled_counts']
 
 # %% ../../nbs/evidence/02_effective_counts.ipynb #7e9130da
 from dataclasses import replace
@@ -126,6 +126,14 @@ def _bundled(rows: ScoredRows) -> ScoredRows:
     )
 
 
+def counts_with_covariance(rate: Array, covariance: Array, otherwise: Counts) -> Counts:
+    "The counts whose rates would have this `covariance`. One with no variance keeps the size it has `otherwise`."
+    variance = np.diagonal(covariance, axis1=1, axis2=2)
+    sizes = np.maximum(rate * (1 - rate), variance) / np.maximum(variance, 1e-12)
+    sizes = np.where(variance > 0, sizes, otherwise.totals)
+    return Counts(rate * sizes, sizes, np.array([_correlation(each) for each in covariance]))
+
+
 def resampled_counts(table: RateTable, rows: ScoredRows) -> Counts:
     "The counts behind each rate, when the threshold is whichever selects the same share of the rows."
     rng = np.random.default_rng(0)
@@ -145,8 +153,4 @@ def resampled_counts(table: RateTable, rows: ScoredRows) -> Counts:
         lowest = nearest_share(np.bincount(rank, w), share)
         _, hits_again, totals_again = table.sums(rows.y, (rank >= lowest).astype(int), group, w)
         errors.append(np.where(totals_again > 0, hits_again / np.maximum(totals_again, 1e-300) - rate, 0))
-    covariance = np.einsum("brg,brh->rgh", errors, errors) / RESAMPLES
-    variance = np.diagonal(covariance, axis1=1, axis2=2)
-    sizes = np.maximum(rate * (1 - rate), variance) / np.maximum(variance, 1e-12)
-    sizes = np.where(variance > 0, sizes, if_fixed.totals)
-    return Counts(rate * sizes, sizes, np.array([_correlation(each) for each in covariance]))
+    return counts_with_covariance(rate, np.einsum("brg,brh->rgh", errors, errors) / RESAMPLES, if_fixed)

@@ -59,6 +59,7 @@ class Finding:
         limits: The two limits that gave the status. The bound is shown to hold if both are within it, and to fail if
             both are beyond it. One is `limit`; the other allows for the number of rules that were tested.
         one_sided: Whether the rule said that it is no harm to be selected more than the reference group.
+        compared: With `within`, the share of each group's rows that a stratum sets against another group's.
 
     Attributes:
         verdict: All of it that matters, in words.
@@ -102,6 +103,7 @@ class Finding:
     remarks: list[str] = field(default_factory=list)
     limits: tuple[float, float] | None = None
     one_sided: bool = False
+    compared: dict[str, float] = field(default_factory=dict)
 
     @property
     def shown_limits(self) -> tuple[float, float]:

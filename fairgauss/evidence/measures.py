@@ -7,11 +7,12 @@ __all__ = ['GAP', 'RATIO', 'FLOOR', 'Evidence', 'mean_sums', 'Constraint', 'Comp
 
 # %% ../../nbs/evidence/05_measures.ipynb #c2f287af
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..data.attributes import Attribute
 from ..data.checks import Array
@@ -136,9 +137,9 @@ class Constraint(ABC):
             >>> evidence.estimate
             0.5
         """
-        if not self.takes_any_sample and (not rows.is_simple or rows.estimated_threshold):
+        if not self.takes_any_sample and (not rows.is_simple or rows.estimated_threshold or rows.lists is not None):
             raise ValueError(
-                f"The interval of {self.name} does not allow for sample_weight, clusters or selection_rate. "
+                f"The interval of {self.name} does not allow for sample_weight, clusters, selection_rate or top_k. "
                 "Rows that repeat beyond chance count as clusters."
             )
         estimate, low, high = map(float, self.interval(rows, confidence))
@@ -162,6 +163,27 @@ class Constraint(ABC):
         if rows.z.shape[1] > 1:
             return Sums([], np.empty((0, 0)), np.empty((0, 0)))
         return mean_sums("mean score", rows.z[:, 0], rows)
+
+    def terms(self, rows: ScoredRows, stratum: Array) -> Iterator[tuple[Array, Array]]:
+        """Give the means that are compared inside strata. By default, the shares above each quartile of the stratum.
+
+        Args:
+            rows: Any rows.
+            stratum: Each row's stratum, as a number.
+
+        Returns:
+            For each mean, every row's value, and whether the mean is taken among that row.
+
+        Example:
+            >>> rows = fg.ScoredRows(np.ones(4, int), np.c_[[1, 0, 1, 1]], fg.check_attribute(["f", "f", "m", "m"]))
+            >>> [(selected, among)] = fg.DemographicParity().terms(rows, np.zeros(4, int))
+            >>> selected.tolist()
+            [True, False, True, True]
+        """
+        for column in rows.z.T:
+            rank = pd.Series(column).groupby(stratum).rank(pct=True).to_numpy()
+            for quartile in (0.25, 0.5, 0.75):
+                yield rank > quartile, np.full(len(rows), True)
 
     def for_attribute(self, attribute: Attribute) -> "Constraint":
         """Find what this constraint means for an attribute, or refuse one that it cannot judge.

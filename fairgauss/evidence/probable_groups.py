@@ -23,6 +23,7 @@ from .constraints import DemographicParity, DemographicParityRatio
 from .deciding import Groups, Test, decide
 from .findings import Finding
 from .gap_intervals import Pairs, compared_pairs, gap_limits, ratio_limits
+from .lists import with_lists_as_clusters
 from .measures import Evidence
 from .rules import RuleTest
 from .unseen_clusters import with_unseen
@@ -131,6 +132,7 @@ class ProbableRates:
         read = question.decided(SELECTION.demands(is_floor=True), "An audit from GroupProbabilities")
         if question.policy.selection_rate is not None:
             raise ValueError("With GroupProbabilities, the cutoff must be fixed. Pass threshold, not selection_rate.")
+        question = with_lists_as_clusters(question)
         w = question.weights
         cluster = np.arange(len(w)) if question.cluster is None else pd.factorize(question.cluster)[0]
         self.question = question

@@ -6,11 +6,14 @@
 __all__ = ['MAX_PAIRS', 'rate_table', 'count_tables', 'RateConstraint']
 
 # %% ../../nbs/evidence/06_rate_constraints.ipynb #36c1a110
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from ..data.checks import Array
 from .effective_counts import Counts, effective_counts, resampled_counts, weighted_sums
+from .lists import counts_in_lists
 from .measures import GAP, BuiltIn, Comparison, Evidence
 from .scored_rows import ScoredRows
 from ..metrics.rates import Demands, Rates, RateTable, Sums
@@ -26,7 +29,7 @@ def rate_table(rates: Rates, rows: ScoredRows) -> RateTable:
 
 
 def count_tables(rates: Rates, rows: ScoredRows) -> list[Counts]:
-    "The counts with the threshold held fixed, and also with it taken anew if it is an estimate."
+    "The counts with the threshold held fixed, and also with it taken anew if it is an estimate or each list's own."
     table = rate_table(rates, rows)
     n_groups = np.count_nonzero(np.bincount(rows.attribute.group))
     if len(table.names) * n_groups**2 > MAX_PAIRS:
@@ -35,6 +38,8 @@ def count_tables(rates: Rates, rows: ScoredRows) -> list[Counts]:
             "groups, or set one class against the rest with pos_label."
         )
     fixed = effective_counts(table, rows)
+    if rows.lists is not None:
+        return [fixed, counts_in_lists(table, rows, fixed)]
     return [fixed, resampled_counts(table, rows)] if rows.estimated_threshold else [fixed]
 
 
@@ -62,6 +67,9 @@ class RateConstraint(BuiltIn):
 
     def sums(self, rows: ScoredRows) -> Sums:
         return weighted_sums(rate_table(self.rates, rows), rows)
+
+    def terms(self, rows: ScoredRows, stratum: Array) -> Iterator[tuple[Array, Array]]:
+        return rate_table(self.rates, rows).rows(rows.y, rows.decisions)
 
     def gap(self, rows: ScoredRows) -> float:
         _, hits, totals = self.sums(rows)

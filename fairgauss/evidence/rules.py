@@ -63,10 +63,9 @@ class Rule:
             them. A ratio is then the lowest other rate over this group's. By default every pair is compared.
         one_sided: For a ratio to a `reference`: whether it is no harm to be selected more than that group. By default
             it may be, as under an adverse flag, so a group that breaks the bound the other way round is a doubt.
-        min_group_size: Set aside groups with fewer rows than this. With `within`, also the strata in which a group has
-            fewer.
-        within: Another column of `sensitive_features`, such as the job. Groups are then compared inside each of its
-            strata, and the comparisons are pooled. It serves audits, and not fits.
+        min_group_size: Set aside groups with fewer rows than this.
+        within: Another column of `sensitive_features`, such as the job. Each pair of groups is then compared
+            inside the strata that hold both, and the comparisons are pooled. It serves audits, and not fits.
 
     Attributes:
         measure: The `Constraint` that `constraint` is or names.

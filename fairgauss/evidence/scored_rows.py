@@ -36,6 +36,8 @@ class ScoredRows(RowAligned):
         classes: The names of the classes, unless there are two and the second is known to be the positive one.
         labelled: Which rows have an outcome in `y`, or `None` if all do.
         stake: What each row is worth to a `Payoff`, or `None`.
+        lists: Each row's list as a number, if the best of each list are selected.
+        near_cutoff: With `lists`, whether each row is close to the last selected place.
 
     Attributes:
         decisions: Each row's decision, as a class number.
@@ -57,8 +59,10 @@ class ScoredRows(RowAligned):
     classes: tuple[str, ...] = ()
     labelled: Array | None = None
     stake: Array | None = None
+    lists: Array | None = None
+    near_cutoff: Array | None = None
 
-    _columns = ("z", "y", "attribute", "weight", "cluster", "labelled", "stake")
+    _columns = ("z", "y", "attribute", "weight", "cluster", "labelled", "stake", "lists", "near_cutoff")
 
     @property
     def decisions(self) -> Array:
@@ -117,5 +121,6 @@ def decision_rows(question: Question) -> ScoredRows:
     else:
         z, threshold = read.scores[:, None], read.threshold
     rows = ScoredRows(read.label, z, question.attribute, question.weight, question.cluster, threshold)
+    rows = replace(rows, lists=read.lists, near_cutoff=read.near_cutoff)
     estimated = question.policy.selection_rate is not None
     return replace(rows, estimated_threshold=estimated, classes=read.unsigned_names, labelled=question.labelled)

@@ -6,9 +6,10 @@
 __all__ = ['MAX_JUDGED_GROUPS', 'grouped_rows', 'judge_rule']
 
 # %% ../../nbs/evidence/14_testing.ipynb #0400b40f
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,46 +19,24 @@ from ..data.checks import Array
 from ..data.groupings import with_unknown
 from .deciding import Groups, Test, combined, decide
 from .findings import Finding, doubted
-from .measures import BuiltIn, Constraint, Evidence
+from .measures import BuiltIn, Evidence
+from .opposite_gaps import break_together
 from .rules import CompiledRule
 from .scored_rows import ScoredRows
-from .strata import stratify
+from .strata import MAX_PAIRS, MAX_STRATA, Strata, each_stratum, sums_of_every_group
 from ..metrics.question import group_sizes, judged_rows, small_groups
-from ..metrics.rates import Sums
 
 # %% ../../nbs/evidence/14_testing.ipynb #1b4d00eb
 MAX_JUDGED_GROUPS = 1000
 
 
-def _sums_of_every_group(measure: Constraint, rows: ScoredRows) -> Sums | None:
-    "The sums with a column for each group, and a last one for the unknown rows."
-    if rows.attribute.coding.continuous:
-        return None
-    everyone = with_unknown(rows.attribute)
-    names, *of_present = measure.sums(replace(rows, attribute=everyone))
-    if not names:
-        return None
-    hits, totals = sums = np.zeros((2, len(names), len(everyone.coding.groups)))
-    sums[:, :, np.flatnonzero(np.bincount(everyone.group))] = of_present
-    return Sums(names, hits, totals)
-
-
-def _test_grouping(rule: CompiledRule, name: str, rows: ScoredRows, small: Array) -> Finding:
-    measure = rule.measure_for(name)
+def _groups(rule: CompiledRule, name: str, rows: ScoredRows, small: Array) -> Groups:
     coding = rows.attribute.coding
     known = rows.attribute.known
     check_attribute(rows.attribute, name="The attribute, on the rows that have weight,")
-    is_judged = judged_rows(rows.attribute, small)
-    judged = rows.where(is_judged)
-    if np.count_nonzero(np.bincount(judged.attribute.group)) > MAX_JUDGED_GROUPS:
+    if np.count_nonzero(np.bincount(rows.attribute.group[judged_rows(rows.attribute, small)])) > MAX_JUDGED_GROUPS:
         raise ValueError(f"The attribute has {len(small):,} groups, and at most {MAX_JUDGED_GROUPS:,} can be compared.")
-
-    def evidence_with_unknown() -> Evidence:
-        pooled = bool(coding.continuous) or not isinstance(measure, BuiltIn)
-        everyone = replace(rows, attribute=with_unknown(rows.attribute, pooled))
-        return measure.evidence(everyone.where(is_judged | ~known), rule.confidence)
-
-    groups = Groups(
+    return Groups(
         name,
         labels=coding.labels if coding.categorical else [],
         sizes=group_sizes(rows.attribute, rows.cluster),
@@ -69,30 +48,89 @@ def _test_grouping(rule: CompiledRule, name: str, rows: ScoredRows, small: Array
         weighted=rows.weight is not None,
         bands={column: list(edges) for column, edges in coding.bands},
     )
-    test = Test(partial(measure.evidence, judged), _sums_of_every_group(measure, rows), evidence_with_unknown)
-    return decide(rule, measure, groups, test)
 
 
-def _test_within(rule: CompiledRule, name: str, rows: ScoredRows, small: Array, strata: Attribute) -> Finding:
-    judged = judged_rows(rows.attribute, small)
-    found = stratify(rule, rule.measure_for(name), rows, strata.group, strata.coding.labels, judged)
-    finding = _test_grouping(rule, name, found.pooled, small)
-    remarks = ["Each stratum counts by its share of the rows, alike for every group."]
-    if aside := found.named("set aside"):
-        remarks.append(f"Strata set aside, as a group has under {rule.stated.min_group_size} rows in them: {aside}.")
-    doubts = []
-    if lacking := found.named("lacks a group"):
-        doubts.append(
-            f"These strata lack a group: {lacking}. To set them aside, pass min_group_size (--min-group-size)."
+def _test_grouping(rule: CompiledRule, name: str, rows: ScoredRows, small: Array) -> Finding:
+    measure = rule.measure_for(name)
+    groups = _groups(rule, name, rows, small)
+    is_judged = judged_rows(rows.attribute, small)
+
+    def evidence_with_unknown() -> Evidence:
+        pooled = bool(rows.attribute.coding.continuous) or not isinstance(measure, BuiltIn)
+        everyone = replace(rows, attribute=with_unknown(rows.attribute, pooled))
+        return measure.evidence(everyone.where(is_judged | ~rows.attribute.known), rule.confidence)
+
+    limits = partial(measure.evidence, rows.where(is_judged))
+    return decide(rule, measure, groups, Test(limits, sums_of_every_group(measure, rows), evidence_with_unknown))
+
+# %% ../../nbs/evidence/14_testing.ipynb #c72ca3bd
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
+
+
+def _checked_strata(rule: CompiledRule, name: str, rows: ScoredRows, stratum: Array, is_judged: Array) -> Strata:
+    within = rule.stated.within
+    if rows.attribute.coding.continuous:
+        raise ValueError(f"within compares groups. Cut {name} into bands first.")
+    if (count := len(pd.unique(stratum))) > MAX_STRATA:
+        raise ValueError(f"{within} has {count:,} strata, and at most {MAX_STRATA:,} can be compared.")
+    strata = Strata(rule.measure_for(name), rows, stratum, np.unique(rows.attribute.group[is_judged]))
+    if len(strata.wanted) > MAX_PAIRS:
+        raise ValueError(
+            f"{name} has {len(strata.wanted):,} pairs of groups, and at most {MAX_PAIRS:,} can be compared within "
+            f"{within}. Name a reference, or set small groups aside with min_group_size (--min-group-size)."
         )
-    if outside := found.named("outside the bound"):
-        doubts.append(f"These strata break the bound by themselves: {outside}.")
-    described: dict[str, Any] = {
-        "within": rule.stated.within,
-        "strata": found.strata,
-        "weighted": rows.weight is not None,
+    if not strata.pairs:
+        raise ValueError(f"No stratum of {within} holds two groups of {name} to compare. Merge some strata.")
+    return strata
+
+
+def _strata_remarks(strata: Strata, compared: dict[str, float]) -> Iterator[str]:
+    yield "That is the pooled figure, in which each stratum counts by its share of the rows."
+    yield "The test is of that figure, and certifies no single stratum."
+    if not strata.are_alike:
+        yield "Each pair of groups is compared over the strata that hold both, and the rates are the worst pair's."
+    labels = strata.rows.attribute.coding.labels
+    if apart := sorted({*strata.wanted} - {*strata.pairs}):
+        yield f"No stratum holds both of these: {_some([f'{labels[g]!r} with {labels[h]!r}' for g, h in apart])}."
+    if partly := sorted((share, label) for label, share in compared.items() if share < 1):
+        shares = [f"{math.floor(100 * share + 1e-9)}% of {label!r}" for share, label in partly]
+        yield f"Some rows have nobody to be compared with in their stratum. The figure covers {_some(shares)}."
+
+
+def _strata_doubts(rule: CompiledRule, strata: Strata, finding: Finding) -> Iterator[str]:
+    if few := [repr(label) for label, share in finding.compared.items() if share < 0.5]:
+        yield f"Under half of the rows could be compared for {_some(few)}. Merge some strata of {finding.within}."
+    if outside := [name for name, each in finding.strata.items() if each["outcome"] == "outside the bound"]:
+        yield f"These strata break the bound by themselves: {_some(outside)}."
+    elif break_together(rule, strata):
+        yield (
+            "Taken together, the strata's own gaps are too large for all of them to be within the bound. Gaps in "
+            "opposite directions cancel in the pooled figure."
+        )
+
+
+def _test_within(rule: CompiledRule, name: str, rows: ScoredRows, small: Array, within: Attribute) -> Finding:
+    groups = _groups(rule, name, rows, small)
+    strata = _checked_strata(rule, name, rows, within.group, judged_rows(rows.attribute, small))
+
+    def evidence_with_unknown() -> Evidence:
+        everyone = replace(rows, attribute=with_unknown(rows.attribute))
+        judged = np.append(strata.judged, len(groups.labels))
+        return Strata(strata.measure, everyone, within.group, judged).evidence(rule.confidence)
+
+    finding = decide(rule, strata.measure, groups, Test(strata.evidence, strata.sums(), evidence_with_unknown))
+    compared = {
+        groups.labels[g]: float(share) for g, share in zip(strata.judged, strata.compared_shares(), strict=True)
     }
-    return doubted(replace(finding, remarks=[*remarks, *finding.remarks], **described), *doubts)
+    finding = replace(
+        finding,
+        within=rule.stated.within,
+        strata=each_stratum(rule, strata, within.coding.labels),
+        compared=compared,
+        remarks=[*_strata_remarks(strata, compared), *finding.remarks],
+    )
+    return doubted(finding, *_strata_doubts(rule, strata, finding))
 
 # %% ../../nbs/evidence/14_testing.ipynb #948db4d3
 def grouped_rows(rule: CompiledRule, rows: ScoredRows) -> dict[str, tuple[ScoredRows, Array]]:
@@ -111,6 +149,6 @@ def grouped_rows(rule: CompiledRule, rows: ScoredRows) -> dict[str, tuple[Scored
 
 def judge_rule(rule: CompiledRule, rows: ScoredRows) -> Finding:
     "The finding on `rule` for `rows`."
-    test = _test_grouping if rule.strata is None else partial(_test_within, strata=rule.strata[rule.counts(rows)])
+    test = _test_grouping if rule.strata is None else partial(_test_within, within=rule.strata[rule.counts(rows)])
     first, *others = (test(rule, name, *grouped) for name, grouped in grouped_rows(rule, rows).items())
     return combined([replace(first, n_weightless=int((rows.weights == 0).sum())), *others])

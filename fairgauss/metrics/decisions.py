@@ -28,6 +28,8 @@ class Decisions:
     has_positive: bool  # Whether there are two classes, and the second is known to be the positive one
     scores: Array | None = None  # If the decisions were cut from them
     threshold: float | None = None  # Where they were cut
+    lists: Array | None = None  # Each row's list, if the best of each are selected
+    near_cutoff: Array | None = None  # Whether a row is close to its list's last selected place
 
     @property
     def unsigned_names(self) -> tuple[str, ...]:

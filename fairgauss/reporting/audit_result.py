@@ -82,7 +82,9 @@ def _strata_tables(findings: list[Finding]) -> Iterator[Block]:
             }
             for name, each in part.strata.items()
         }
-        note = f"The figure is {part.measure}. Its interval allows for the number of strata."
+        note = (
+            f"The figure is {part.measure}, among those in the stratum. Its interval allows for the number of strata."
+        )
         yield Table(f"By {part.attribute}, within {part.within}", pd.DataFrame(lines).T.rename_axis(part.within), note)
 
 
