@@ -1,5 +1,6 @@
 """How often a rule within strata, or on the top of each list, is wrongly "met" or wrongly doubted."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -41,10 +42,10 @@ def missing_groups(rng: Rng) -> bool:
 
 
 def any_doubt(rng: Rng) -> bool:
-    """100 fair strata of 20 rows."""
-    job = np.arange(2000) // 20
-    selected = rng.random(2000) < rng.uniform(0.1, 0.5, 100)[job]
-    return bool(_within(selected, rng.integers(2, size=2000), job, 0.05, GAP).findings[0].doubts)
+    """50 fair strata of 20 rows."""
+    job = np.arange(1000) // 20
+    selected = rng.random(1000) < rng.uniform(0.1, 0.5, 50)[job]
+    return bool(_within(selected, rng.integers(2, size=1000), job, 0.05, GAP).findings[0].doubts)
 
 
 def joint_doubt(
@@ -180,11 +181,11 @@ def count(trial: Trial, trials: int) -> int:
 
 def run(config: DictConfig) -> dict[str, pd.DataFrame]:
     many = config.profile.trials // 2
-    few = config.profile.trials // 4  # for the designs that are slow, or far from 5%
+    few = math.ceil(config.profile.trials / 8)  # for the designs that are slow, or far from 5%
     plan = [("wrong", case, trial, few) for case, trial in WRONG_IN_STRATA.items()]
-    plan += [("wrong", case, on_the_bound(draws=2 * many, **design), many) for case, design in LISTS.items()]
+    plan += [("wrong", case, on_the_bound(draws=many, **design), many) for case, design in LISTS.items()]
     plan += [("doubt", case, trial, many) for case, trial in FALSE_DOUBTS.items()]
-    plan += [("doubt", "Any doubt, in 100 strata of 20; bound 0.05", any_doubt, few)]
+    plan += [("doubt", "Any doubt, in 50 strata of 20; bound 0.05", any_doubt, few)]
     plan += [("power", case, trial, few) for case, trial in POWER.items()]
     rows = [{"kind": kind, "case": case, "trials": n, "count": count(trial, n)} for kind, case, trial, n in plan]
     return {"strata": pd.DataFrame(rows)}

@@ -1718,6 +1718,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                        'fairgauss/evidence/findings.py'),
                                              'fairgauss.evidence.findings.percent': ( 'evidence/findings.html#percent',
                                                                                       'fairgauss/evidence/findings.py'),
+                                             'fairgauss.evidence.findings.shown_strata': ( 'evidence/findings.html#shown_strata',
+                                                                                           'fairgauss/evidence/findings.py'),
                                              'fairgauss.evidence.findings.worst': ( 'evidence/findings.html#worst',
                                                                                     'fairgauss/evidence/findings.py')},
             'fairgauss.evidence.gap_intervals': { 'fairgauss.evidence.gap_intervals.Pairs': ( 'evidence/gap_intervals.html#pairs',

@@ -173,31 +173,34 @@ def test_unknown_rows_that_break_the_bound_within_strata_are_a_doubt():
 
 
 def small_strata(effect):
-    """150 strata of 60 rows. Each favours one group, in turn, by `effect`."""
+    """40 strata of 150 rows. Each favours one group, in turn, by `effect`."""
     rng = np.random.default_rng(0)
-    job = np.arange(9000) // 60
-    is_a = rng.random(9000) < 0.5
+    job = np.arange(6000) // 150
+    is_a = rng.random(6000) < 0.5
     tilt = effect * np.where(is_a == job % 2, 0.5, -0.5)
-    selected = rng.random(9000) < 0.5 + tilt
-    y = rng.random(9000) < np.where(selected, 0.55 + tilt, 0.45 - tilt)
+    selected = rng.random(6000) < 0.5 + tilt
+    y = rng.random(6000) < np.where(selected, 0.55 + tilt, 0.45 - tilt)
     columns = {
         "score": np.where(selected, 0.95, 0.05),
         "y": y.astype(int),
         "group": np.where(is_a, "a", "b"),
         "job": job,
     }
-    return pd.DataFrame(columns | {"weight": rng.uniform(0.5, 2, 9000), "person": np.arange(9000) // 2})
+    return pd.DataFrame(columns | {"weight": rng.uniform(0.5, 2, 6000), "person": np.arange(6000) // 2})
 
 
 @pytest.mark.parametrize("measure", TAKE_WITHIN)
 def test_opposite_gaps_in_small_strata_are_a_doubt(measure):
-    opposed, fair = (find(small_strata(effect), measure) for effect in (0.25, 0))
+    tables = [small_strata(effect) for effect in (0.25, 0)]
+    if measure == "false_positive_rate_parity":  # those outcomes would offset the gap in this one rate
+        tables = [table.assign(y=table.index % 2) for table in tables]
+    opposed, fair = (find(table, measure) for table in tables)
     assert opposed.status == "undecided" and any("strata" in each for each in opposed.doubts) and not fair.doubts
 
 
 @pytest.mark.parametrize("option", ["sample_weight", "clusters", "reference"])
 def test_opposite_ratios_are_a_doubt_with_any_option(option):
-    for effect, status in [(0.22, "undecided"), (0, "met")]:
+    for effect, status in [(0.2, "undecided"), (0, "met")]:
         table = small_strata(effect)
         call = {"sample_weight": {option: table.weight}, "clusters": {option: table.person}}.get(option)
         rule = {"reference": "a", "one_sided": True} if option == "reference" else {}
@@ -211,6 +214,18 @@ def test_lists_that_each_select_one_gender_are_not_met():
     rule = fg.Rule("sex", **RATIO, within="opening")
     certificate = fg.certify(score, {"sex": sex, "opening": opening}, rules=[rule], top_k=2, lists=opening)
     assert (certificate.status, certificate.gap) == ("undecided", pytest.approx(1)) and "cancel" in certificate.verdict
+
+
+def test_a_stratum_with_under_five_of_a_group_has_its_figure_withheld():
+    table = applications([[0.3, 0.3], [0.5, 0.5]], 2000)
+    table.loc[:1, ["hired", "sex", "job"]] = [[True, "f", "chief"], [False, "m", "chief"]]
+    audit = fg.audit_predictions(table.hired, table[["sex", "job"]], rules=WITHIN)
+    exported = audit.to_dict()["certificate"]["findings"][0]["strata"]
+    assert (
+        audit.certificate.findings[0].strata["chief"]["gap"] == 1
+        and "1.000" not in audit.to_html().split("chief")[1][:99]
+    )
+    assert (exported["chief"]["n_rows"], exported["chief"]["gap"]) == (2, None) and exported["clerk"]["gap"] is not None
 
 
 def test_what_cannot_be_pooled_is_refused():

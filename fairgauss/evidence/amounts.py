@@ -7,6 +7,9 @@ __all__ = ['DIP', 'MeanConstraint', 'MeanRatio', 'MeanErrorParity']
 
 # %% ../../nbs/evidence/08_amounts.ipynb #dc11d5a9
 from abc import abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
 
 from ..data.attributes import Attribute
 from ..data.checks import Array, as_vector
@@ -41,6 +44,9 @@ class MeanConstraint(BuiltIn):
 
     def sums(self, rows: ScoredRows) -> Sums:
         return mean_sums(self.figure, self._checked_amounts(rows), rows)
+
+    def terms(self, rows: ScoredRows, stratum: Array) -> Iterator[tuple[Array, Array]]:
+        yield self._checked_amounts(rows), np.full(len(rows), True)
 
     def gap(self, rows: ScoredRows) -> float:
         _, sums, totals = self.sums(rows)

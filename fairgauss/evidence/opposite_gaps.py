@@ -28,7 +28,7 @@ def variance_of_square(n_first: Array, n: Array, kurtosis: Array) -> Array:
 class Cells(NamedTuple):
     "Sums over the independent values in each stratum and group. Each ends in those two axes."
 
-    count: Array
+    size: Array
     squared_weight: Array
     powers: Array  # The weighted sums of the values' powers, from 0 to 4
 
@@ -60,8 +60,8 @@ class Gaps(NamedTuple):
 
 
 def _gaps(cells: Cells, pair: tuple[int, int]) -> Gaps:
-    holds_both = (cells.count[:, pair] > 0).all(axis=1)
-    count, squared_weight, powers = (each[..., pair][..., holds_both, :] for each in cells)
+    holds_both = (cells.size[:, pair] > 0).all(axis=1)
+    size, squared_weight, powers = (each[..., pair][..., holds_both, :] for each in cells)
     weight = powers[0]
     _, m1, m2, m3, m4 = powers.sum(axis=2) / weight.sum(axis=1)
     varies = m2 - m1**2 > 1e-9 * m2
@@ -70,7 +70,7 @@ def _gaps(cells: Cells, pair: tuple[int, int]) -> Gaps:
     one_over_n = squared_weight.sum(axis=1) / weight.sum(axis=1) ** 2
     first, second = (powers[1] / weight).T
     variance = sigma2 * (squared_weight / weight**2).sum(axis=1) / np.maximum(1 - one_over_n, 1e-12)
-    spread = variance_of_square(count[:, 0], count.sum(axis=1), kurtosis)
+    spread = variance_of_square(size[:, 0], size.sum(axis=1), kurtosis)
     share = weight[:, 0] / weight.sum(axis=1)
     return Gaps(*(each[varies] for each in (first - second, variance, spread, m1, share)))
 
@@ -108,4 +108,5 @@ def break_together(rule: RuleTest, strata: Strata) -> bool:
         of_pairs = (_gaps(cells, pair) for pair in strata.pairs)
         found += [_chances(gaps, line, is_one_way) for gaps in of_pairs if len(gaps.gap) > 1]
     alpha = 1 - rule.confidence
-    return any(on_the_bound < alpha and if_fair < alpha / len(found) / rule.n_tests for on_the_bound, if_fair in found)
+    n_tests = 2 * len(found) * rule.n_tests
+    return any(on_the_bound < alpha and if_fair < alpha / n_tests for on_the_bound, if_fair in found)

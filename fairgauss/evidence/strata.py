@@ -19,6 +19,7 @@ from ..data.groupings import with_unknown
 from .measures import Constraint, Evidence
 from .rules import RuleTest
 from .scored_rows import ScoredRows
+from ..metrics.question import group_sizes
 from ..metrics.rates import Sums
 
 # %% ../../nbs/evidence/13_strata.ipynb #e26ff0ee
@@ -75,7 +76,7 @@ class Strata:
         "The pairs that the rule is about."
         reference = self.rows.reference
         groups = self.judged.tolist()
-        if reference in groups:
+        if reference is not None and reference in groups:
             return [(reference, g) for g in groups if g != reference]
         return [(g, h) for g in groups for h in groups if g < h]
 
@@ -86,7 +87,7 @@ class Strata:
 
     def shared(self, pair: Pair) -> Array:
         "Which layers hold both groups."
-        return (self.weight[:, pair] > 0).all(axis=1)
+        return self.weight[:, pair].min(axis=1) > 0
 
     def standardised(self, layers: Array, groups: Any) -> ScoredRows:
         "The rows of `groups` in `layers`, weighted so that every group has the same mix of them."
@@ -154,10 +155,13 @@ def each_stratum(rule: RuleTest, strata: Strata, labels: list[str]) -> dict[str,
     confidence = 1 - (1 - rule.confidence) / len(members)
     found = {}
     for number, at in members.items():
-        own = {"n_rows": len(at), "gap": None, "low": None, "high": None, "outcome": "nothing to compare"}
+        alone = rows[at]
+        sizes = group_sizes(alone.attribute, alone.cluster)
+        own: dict[str, Any] = {"n_rows": len(at), "smallest_group": int(sizes[sizes > 0].min())}
+        own |= {"gap": None, "low": None, "high": None, "outcome": "nothing to compare"}
         if is_compared[at].any():
             with warnings.catch_warnings(action="ignore"):  # that a stratum selects nobody is no news
-                evidence = strata.measure.evidence(rows[at], confidence)
+                evidence = strata.measure.evidence(alone, confidence)
             own |= {"gap": evidence.estimate, "low": evidence.low, "high": evidence.high}
             own["outcome"] = "outside the bound" if rule.is_beyond(evidence) else "pooled"
         found[labels[number]] = own

@@ -70,8 +70,6 @@ def _some(names: list[str]) -> str:
 
 def _checked_strata(rule: CompiledRule, name: str, rows: ScoredRows, stratum: Array, is_judged: Array) -> Strata:
     within = rule.stated.within
-    if rows.attribute.coding.continuous:
-        raise ValueError(f"within compares groups. Cut {name} into bands first.")
     if (count := len(pd.unique(stratum))) > MAX_STRATA:
         raise ValueError(f"{within} has {count:,} strata, and at most {MAX_STRATA:,} can be compared.")
     strata = Strata(rule.measure_for(name), rows, stratum, np.unique(rows.attribute.group[is_judged]))
@@ -99,7 +97,7 @@ def _strata_remarks(strata: Strata, compared: dict[str, float]) -> Iterator[str]
 
 
 def _strata_doubts(rule: CompiledRule, strata: Strata, finding: Finding) -> Iterator[str]:
-    if few := [repr(label) for label, share in finding.compared.items() if share < 0.5]:
+    if few := [repr(label) for label, share in (finding.compared or {}).items() if share < 0.5]:
         yield f"Under half of the rows could be compared for {_some(few)}. Merge some strata of {finding.within}."
     if outside := [name for name, each in finding.strata.items() if each["outcome"] == "outside the bound"]:
         yield f"These strata break the bound by themselves: {_some(outside)}."

@@ -17,7 +17,7 @@ import pandas as pd
 from ..data.attributes import Attribute
 from ..data.checks import Array
 from ..evidence.certificate import Certificate
-from ..evidence.findings import FEWEST_SHOWN, Finding, digits_for
+from ..evidence.findings import FEWEST_SHOWN, Finding, digits_for, shown_strata
 from ..evidence.group_rates import Outcomes
 from ..metrics.classes import class_name
 from ..metrics.ratios import rates_by_group
@@ -80,11 +80,11 @@ def _strata_tables(findings: list[Finding]) -> Iterator[Block]:
                 "Figure": "–" if each["gap"] is None else with_interval(each["gap"], each["low"], each["high"], ".3f"),
                 "Outcome": each["outcome"].capitalize(),
             }
-            for name, each in part.strata.items()
+            for name, each in shown_strata(part).items()
         }
-        note = (
-            f"The figure is {part.measure}, among those in the stratum. Its interval allows for the number of strata."
-        )
+        note = f"The figure is {part.measure}, in that stratum. Its interval allows for the number of strata."
+        if shown_strata(part) != part.strata:
+            note += f" It is withheld where the stratum has under {FEWEST_SHOWN} of some group."
         yield Table(f"By {part.attribute}, within {part.within}", pd.DataFrame(lines).T.rename_axis(part.within), note)
 
 
