@@ -112,3 +112,21 @@ def test_the_table_of_rules_shows_the_tested_limits():
     assert finding.status == "met" and finding.interval[0] < 0.8
     table = audit.to_html().split("<h2>The rules</h2>")[1].split("</table>")[0]
     assert f"({finding.limit:.3f}" in table and f"({finding.interval[0]:.3f}" not in table
+
+
+@pytest.mark.parametrize(("ignore_unknown", "status"), [(False, "undecided"), (True, "met")])
+def test_the_unknown_rows_cannot_be_flagged_more_either(ignore_unknown, status):
+    flag, people = flagged(a=0.3, b=0.3, gone=0.8)
+    rules = [fg.Rule("g", *FOUR_FIFTHS, reference="a")]
+    assert fg.certify(flag, people.mask(people == "gone"), rules=rules, ignore_unknown=ignore_unknown).status == status
+
+
+@pytest.mark.parametrize("confidence", [0.95, None])
+def test_a_fit_copes_with_a_reference_that_is_never_selected(confidence):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"g": rng.choice(["f", "m"], 6000), "noise": rng.random(6000)})
+    X["score"] = np.where(X.g == "m", 0.45, 0.8) * X.noise
+    rules = [fg.Rule("g", *FOUR_FIFTHS, reference="m", one_sided=True), fg.Rule("g", 0.3, "score_parity")]
+    model = fg.FairClassifier(rules=rules, model=fg.ScoreColumn("score"), use_attribute=True, confidence=confidence)
+    model.set_params(random_state=0).fit(X, rng.binomial(1, X.score))
+    assert fg.ks_gap(model.predict_proba(X)[:, 1], X.g) < 0.33 < fg.ks_gap(X.score, X.g)

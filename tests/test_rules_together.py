@@ -183,3 +183,24 @@ def test_a_table_of_risks_is_about_one_class_throughout(people):
     table = fg.audit_predictions(risk, people[["sex"]], **options).tables["sex"]
     assert (table.calibration_error < 0.05).all()
     assert ((table.outcome_rate - table.mean_score).abs() <= table.calibration_error + 1e-9).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "column", "cause"),
+    [
+        (fg.FairClassifier, fg.ScoreColumn("points"), "mean_ratio for probabilities"),
+        (fg.FairClassifier, fg.ScoreColumn("risk", lower_is_better=True), "mean_ratio.*lower_is_better"),
+        (fg.FairRegressor, fg.ScoreColumn("risk", lower_is_better=True), "mean_ratio.*lower_is_better"),
+    ],
+)
+def test_a_fit_keeps_no_ratio_of_means_that_is_not_the_scores_own(kind, column, cause):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"risk": rng.random(1000), "sex": ["f", "m"] * 500}).eval("points = 100 * (1 - risk)")
+    with pytest.raises(ValueError, match=cause):
+        kind(0.8, "mean_ratio", model=column).fit(X, rng.binomial(1, 1 - X.risk), sensitive_features="sex")
+
+
+def test_a_quantity_that_is_not_in_bands_can_be_met():
+    rng = np.random.default_rng(0)
+    certificate = fg.certify(rng.random(500), rng.uniform(18, 80, 500), bound=0.3, constraint="distance_correlation")
+    assert certificate.status == "met"

@@ -64,6 +64,14 @@ def test_fifty_rows_can_be_one_person(how, tmp_path):
     assert not any("0.8765" in text for text in passed_on(audit, tmp_path).values())
 
 
+@pytest.mark.parametrize("constraint", ["demographic_parity_ratio", "mean_ratio"])
+def test_in_a_tiny_table_one_person_is_neither_judged_nor_the_reference(constraint):
+    frame = people().tail(49)
+    audit = fg.audit_predictions(frame.score, frame.g, bound=0.8, constraint=constraint)
+    others = fg.certify(frame.score[:-1], frame.g[:-1], bound=0.8, constraint=constraint)
+    assert audit.certificate.gap == pytest.approx(others.gap) and "solo" not in audit.references["g"].values()
+
+
 def test_the_command_prints_and_writes_none(tmp_path, capsys):
     people().to_csv(tmp_path / "rows.csv", index=False)
     options = ["--prediction", "score", "--sensitive", "g", "--target", "y", "--out", str(tmp_path / "out")]

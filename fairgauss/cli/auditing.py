@@ -142,7 +142,7 @@ def audit(args: Namespace) -> int:
         lists=optional_column(frame, args.list),
         rules=rules or None,
         y_true=y,
-        confidence=args.confidence or 0.95,
+        confidence=args.confidence,
         pos_label=named_classes(args.pos_label, z if y is None else y),
         sample_weight=optional_column(frame, args.weight),
         clusters=clusters,

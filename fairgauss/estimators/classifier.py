@@ -56,10 +56,10 @@ def _output_policy(
     has_positive = policy.pos_label is not None or is_plain(classes)
     objective = as_objective(model.objective, model.threshold, model.selection_rate)
     for rule in rules:
-        if not has_positive:
-            check_classes(rule.measure.demands, classes, has_positive, rule.measure.name)
         if n_classes > 2 and not rule.measure.demands.follows_from_independence:
             raise ValueError(f"A fit keeps {rule.measure.name} for two classes, and y has {n_classes}.")
+        if not has_positive:
+            check_classes(rule.measure.demands, classes, has_positive, rule.measure.name)
     if n_classes == 2 and (policy.is_cut or isinstance(objective, Payoff)):
         require_positive_class(classes, has_positive)
     if n_classes > 2 and (model.threshold is not None or model.selection_rate is not None):
@@ -95,7 +95,8 @@ class FairClassifier(ClassifierMixin, FairModel):
             0.02. For a ratio it is the least allowed, from 0.5, and must be given.
         constraint: A `Constraint`, or "demographic_parity" (the default), "equalized_odds", "equal_opportunity",
             "false_positive_rate_parity", "error_rate_parity", "recall_floor",
-            "demographic_parity_ratio", "equal_opportunity_ratio", "score_parity" or "distance_correlation".
+            "demographic_parity_ratio", "equal_opportunity_ratio", "score_parity", "distance_correlation" or
+            "mean_ratio".
         penalty: What a network trains with, by default "g_tc": a `DependenceLoss`, or
             {penalties}.
         random_state: A seed or a `RandomState` that makes the fit repeatable.

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..base import FairEstimator, all_or_nothing, attribute_of_new_rows
 from ..data.attributes import Attribute, Coding
-from ..data.checks import Array, as_matrix, as_weights, check_number
+from ..data.checks import Array, as_matrix, as_weights, check_confidence, check_number
 from ..data.groupings import in_bands
 from ..data.sample import Sample, take_rows
 from ..data.tables import split_column
@@ -166,9 +166,12 @@ class FairModel(FairEstimator):
         attribute = problem.rows.attribute
         if attribute is None and (validation_rows is not None or certificate_rows is not None):
             raise ValueError("validation_rows and certificate_rows need sensitive_features. Without, all rows train.")
+        if attribute is None and self.use_attribute:
+            raise ValueError("use_attribute=True needs sensitive_features.")
+        confidence = 0.95 if self.confidence is None else check_confidence(self.confidence)
+        shares = self._share("validation", validation_rows), self._share("certificate", certificate_rows)
         if attribute is None:
             return problem
-        confidence = 0.95 if self.confidence is None else self.confidence
         compiled = compile_rules(rules, attribute, confidence, self.ignore_unknown, bands=bool(problem.classes))
         if any(rule.attribute.coding.bands for rule in compiled):
             attribute = in_bands(attribute)
@@ -177,7 +180,7 @@ class FairModel(FairEstimator):
             rows=replace(problem.rows, attribute=attribute, rules=compiled),
             by_sequence=self.confidence is not None,
             use_attribute=self.use_attribute,
-            shares=(self._share("validation", validation_rows), self._share("certificate", certificate_rows)),
+            shares=shares,
             validation_rows=validation_rows,
             certificate_rows=certificate_rows,
         )

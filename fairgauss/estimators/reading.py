@@ -30,8 +30,7 @@ def estimator_rules(estimator: Any, decides: bool) -> list[Rule]:
     if estimator.rules is None:
         if constraint is None:
             constraint = "demographic_parity" if decides else "score_parity"
-        constraint = as_constraint(constraint, decides)
-        if bound is None and not constraint.is_floor:
+        if bound is None and not as_constraint(constraint).is_floor:
             bound = 0.02 if decides else 0.05
     rules = stated_rules(estimator.rules, bound, constraint, estimator.min_group_size)
     check_fittable(rules)

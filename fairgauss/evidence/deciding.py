@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.checks import Array
-from .findings import FEWEST_SHOWN, Finding, doubted, worst
+from ..data.groupings import UNKNOWN
+from .findings import Finding, doubted, worst
 from .measures import GAP, Constraint, Evidence
 from .rules import RuleTest
-from ..metrics.question import MIN_ROWS
+from ..metrics.question import FEWEST_SHOWN, MIN_ROWS
 from ..metrics.rates import Sums
 from ..search.bisection import Status
 
@@ -51,6 +52,8 @@ class Groups:
     @property
     def judged_reference(self) -> int | None:
         "The reference's position among the groups that are measured."
+        if self.reference is None:
+            return None
         labels = np.array(self.labels)[self.judged].tolist()
         return labels.index(self.reference) if self.reference in labels else None
 
@@ -95,7 +98,7 @@ def _meaning(measure: Constraint, groups: Groups) -> str:
 def _growth_to_decide(rule: RuleTest, evidence: Evidence) -> float:
     "How many times as many rows would settle an undecided test."
     room = rule.allowance - rule.shortfall(evidence.estimate)
-    if abs(room) < 1e-9:
+    if abs(room) < 1e-9 or not math.isfinite(room) or (rule.measure.is_floor and evidence.limit == 0 and room > 0):
         return math.inf
     width = abs(evidence.limit - evidence.estimate) if room > 0 else (evidence.high - evidence.low) / 2
     return (width / room) ** 2
@@ -133,8 +136,11 @@ def _reference_doubts(rule: RuleTest, groups: Groups, test: Test) -> list[str]:
     reference = groups.judged_reference
     if reference is None or not rule.measure.is_floor or rule.stated.one_sided:
         return []
+    labels = np.array(groups.labels)[groups.judged].tolist()
     if test.sums is not None:
-        least = most = _masked_rates(test.sums)[:, :-1][:, groups.judged]
+        counts_unknown = groups.n_unknown >= MIN_ROWS and not rule.ignore_unknown
+        least = most = _masked_rates(test.sums)[:, np.r_[groups.judged, counts_unknown]]
+        labels.append(UNKNOWN)
     elif test.extremes is not None:
         least, most = (np.ma.atleast_2d(each) for each in test.extremes)
     else:
@@ -143,7 +149,7 @@ def _reference_doubts(rule: RuleTest, groups: Groups, test: Test) -> list[str]:
     is_over = np.ma.filled(least[:, [reference]] < rule.stated.bound * most, False).any(axis=0) & others
     if not is_over.any():
         return []
-    names = ", ".join(repr(label) for label in np.array(groups.labels)[groups.judged][is_over][:10].tolist())
+    names = ", ".join(repr(labels[group]) for group in np.flatnonzero(is_over)[:10])
     return [
         f"The bound would fail the other way round: the figure for {groups.reference!r} is under {rule.stated.bound:g} "
         f"of that for {names}. If more is worse, as for an adverse flag, name the good outcome with pos_label. If "

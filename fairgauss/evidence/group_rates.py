@@ -21,7 +21,7 @@ from .gap_intervals import rate_errors, ratios_to
 from .scored_rows import ScoredRows
 from ..metrics.classes import class_name, is_text
 from ..metrics.decisions import Decisions
-from ..metrics.question import Question, group_sizes
+from ..metrics.question import FEWEST_SHOWN, Question, group_sizes
 
 # %% ../../nbs/evidence/20_group_rates.ipynb #f8751063
 @dataclass(frozen=True, eq=False)
@@ -159,11 +159,13 @@ def group_rates(
     rates = GroupRates(rows, confidence)
     columns: dict[str, Any] = {"n": group_sizes(everyone), "small": np.r_[small, False]}
     references = {}
+    is_tiny = columns["n"][:-1] < FEWEST_SHOWN
+    is_passed_over = (small & (np.count_nonzero(~small) > 1)) | (is_tiny & ~is_tiny.all())  # as the default reference
 
     def compare(rate: str, ratio: str, hit: Array) -> None:
         counts = rates.counts(hit)
         columns.update(rates.rate(rate, counts))
-        eligible = np.where(small & (np.count_nonzero(~small) > 1), -1, np.nan_to_num(columns[rate][:-1], nan=-1))
+        eligible = np.where(is_passed_over, -1, np.nan_to_num(columns[rate][:-1], nan=-1))
         chosen = int(eligible.argmax()) if reference is None else labels.index(reference)
         columns.update(rates.ratio(ratio, counts, chosen))
         references[ratio] = labels[chosen]

@@ -41,11 +41,14 @@ def as_constraint(constraint: "str | Constraint", decisions: bool = True) -> "Co
     from fairgauss.data.checks import check_choice
     from fairgauss.evidence.measures import Constraint
 
+    if isinstance(constraint, type) and issubclass(constraint, Constraint):
+        raise ValueError(f"constraint must be an instance, {constraint.__name__}(), and not the class.")
     if not isinstance(constraint, Constraint):
-        allowed = [name for name, home in CONSTRAINTS.items() if decisions or not _built(home).on_decisions]
-        return _built(CONSTRAINTS[check_choice(constraint, "constraint", allowed)])
+        constraint = _built(CONSTRAINTS[check_choice(constraint, "constraint", CONSTRAINTS)])
     if constraint.on_decisions and not decisions:
-        raise ValueError(f"constraint {constraint.name!r} judges decisions, and a regressor makes none.")
+        raise ValueError(
+            f"constraint {constraint.name!r} judges decisions, and a regressor makes none. Use 'score_parity'."
+        )
     return constraint
 
 # %% ../../nbs/evidence/09_names.ipynb #147e5126
@@ -57,7 +60,9 @@ def check_named(value: Any, otherwise: str = "joblib.dump") -> None:
     home = f"{kind.__module__}:{kind.__qualname__}"
     if not isinstance(value, Constraint) or CONSTRAINTS.get(value.name) == home:
         return
-    if value.name in CONSTRAINTS:
+    if kind.__module__ == "__main__":
+        remedy = "Move it into a module, and add a line for it"
+    elif value.name in CONSTRAINTS:
         remedy = f'Give it a name of its own in place of "{value.name}", and add the line "NAME": "{home}"'
     else:
         remedy = f'Add the line "{value.name}": "{home}"'

@@ -22,12 +22,11 @@ from ..data.attributes import Attribute, as_frame
 from ..data.checks import Array, as_clusters, check_confidence, from_polars, spelling
 from ..data.groupings import grouping_name, select_columns, with_unknown
 from .certifying import idle_cutoff, read_sensitive
-from .findings import FEWEST_SHOWN
 from .rate_constraints import RateConstraint
 from .rules import Rule
 from ..metrics.classes import is_text
 from ..metrics.cutoffs import DecisionPolicy
-from ..metrics.question import read_predictions, read_rows
+from ..metrics.question import FEWEST_SHOWN, read_predictions, read_rows
 from ..metrics.rates import SELECTION
 
 # %% ../../nbs/evidence/24_period_counts.ipynb #5bc36308

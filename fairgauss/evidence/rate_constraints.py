@@ -53,6 +53,8 @@ class RateConstraint(BuiltIn):
     def __init_subclass__(cls) -> None:
         if stated := sorted(vars(cls).keys() & {"criterion", "is_floor", "on_decisions"}):
             raise TypeError(f"{cls.__name__} sets {stated[0]}, which follows from its rates and its comparison.")
+        if not isinstance(getattr(cls, "rates", None), Rates) or not isinstance(cls.comparison, Comparison):
+            raise TypeError(f"{cls.__name__} needs rates = Rates(Rate(...)), and a comparison of GAP, RATIO or FLOOR.")
         super().__init_subclass__()
         cls.criterion = cls.rates.criterion
         cls._demands = cls.rates.demands(cls.is_floor)
@@ -60,6 +62,11 @@ class RateConstraint(BuiltIn):
             cls._demands = replace(cls._demands, follows_from_independence=False)
 
     _demands: Demands
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in ("rates", "comparison"):
+            raise TypeError(f"What a rate demands follows from its class, so set {name} there and not on an instance.")
+        super().__setattr__(name, value)
 
     @property
     def demands(self) -> Demands:

@@ -30,7 +30,7 @@ def _has_pairs(measure: Constraint) -> bool:
 
 def _check_bound(bound: Any, measure: Constraint) -> None:
     if bound is None:
-        example = "a ratio needs its own, such as bound=0.8" if measure.is_floor else "such as bound=0.05"
+        example = "a ratio or a floor needs its own, such as bound=0.8" if measure.is_floor else "such as bound=0.05"
         raise ValueError(f"No bound was given for {measure.name}: {example}.")
     check_number(bound, "bound", positive=True, below=math.inf if measure.has_units else 1 + 1e-9)
     if measure.has_units or not _has_pairs(measure):
@@ -54,7 +54,7 @@ class Rule:
     Args:
         attribute: A column of `sensitive_features`, or a list of them for their intersections and each of them
             alone. With `None`, all the columns.
-        bound: The largest gap allowed, up to 0.5, or the least ratio, from 0.5.
+        bound: The largest gap allowed, up to 0.5; the least ratio, from 0.5; or the floor.
         constraint: A `Constraint`, or "demographic_parity", "equalized_odds", "equal_opportunity",
             "demographic_parity_ratio", "equal_opportunity_ratio", "false_positive_rate_parity", "precision_parity",
             "error_rate_parity", "recall_floor", "score_parity", "distance_correlation", "mean_ratio" or

@@ -21,12 +21,12 @@ from ..data.groupings import UNKNOWN, find_references
 from .deciding import Groups, Test, combined, decide
 from .e_values import PairCounts, alarm_bets, log_wealth, pooled_limit
 from .effective_counts import Counts
-from .findings import FEWEST_SHOWN, Finding, doubted
+from .findings import Finding, doubted
 from .measures import Evidence
 from .period_counts import NO_LABEL, Settings, column_sets, period_name
 from .rate_constraints import RateConstraint
 from .rules import Rule, RuleTest
-from ..metrics.question import are_small
+from ..metrics.question import FEWEST_SHOWN, are_small
 from ..metrics.rates import Sums
 from ..search.bisection import Status
 

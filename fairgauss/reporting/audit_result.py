@@ -17,9 +17,10 @@ import pandas as pd
 from ..data.attributes import Attribute
 from ..data.checks import Array
 from ..evidence.certificate import Certificate
-from ..evidence.findings import FEWEST_SHOWN, Finding, digits_for, shown_strata
+from ..evidence.findings import Finding, digits_for, shown_strata
 from ..evidence.group_rates import Outcomes
 from ..metrics.classes import class_name
+from ..metrics.question import FEWEST_SHOWN
 from ..metrics.ratios import rates_by_group
 from .audit_blocks import error_tables, plot_ratios, rate_tables, with_interval
 from .page import Block, Chart, Report, Table, Verdict, records, render_page

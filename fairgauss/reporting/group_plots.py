@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 
 from ..data.attributes import Attribute, check_attribute
 from ..data.checks import Array, as_matrix, as_vector, check_rows
-from ..evidence.findings import FEWEST_SHOWN
+from ..metrics.question import FEWEST_SHOWN
 from .figures import COLOURS, literal, panels
 
 # %% ../../nbs/reporting/01_group_plots.ipynb #715b064f

@@ -17,10 +17,11 @@ from matplotlib.figure import Figure
 
 from ..evidence import sequential
 from ..evidence.certifying import read_sensitive
-from ..evidence.findings import FEWEST_SHOWN, Finding, digits_for, doubted, exported, finite, worst
+from ..evidence.findings import Finding, digits_for, doubted, exported, finite, worst
 from ..evidence.measures import Constraint
 from ..evidence.period_counts import NewPeriods, Settings, appended, count_periods, period_name
 from ..evidence.rules import Rule, stated_rules
+from ..metrics.question import FEWEST_SHOWN
 from .audit_blocks import with_interval
 from .figures import COLOURS, literal, panels
 from .page import Block, Chart, Report, Table, Verdict, records, render_page

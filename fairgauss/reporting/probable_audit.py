@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..data.group_probabilities import ASSUMPTIONS
 from ..evidence.certificate import Certificate
-from ..evidence.findings import FEWEST_SHOWN
+from ..metrics.question import FEWEST_SHOWN
 from .audit_result import certificate_verdict, rule_table
 from .page import Block, Report, Table, Verdict, records, render_page
 from .withholding import without_figures

@@ -6,6 +6,8 @@
 __all__ = ['better_and_worse', 'what_changed', 'alternatives', 'steered_epochs', 'swept_weights']
 
 # %% ../../nbs/reporting/08_trade_offs.ipynb #ddf62f1e
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -40,6 +42,10 @@ def better_and_worse(before: dict[str, float], after: dict[str, float]) -> list[
     return [f"{word}: {'; '.join(items) or 'nothing that was measured'}." for word, items in lists.items()]
 
 
+def _shown(figure: Any) -> str:
+    return f"{figure:.3f}" if np.isfinite(figure) else "without limit"
+
+
 def what_changed(c: Certificate, mu: float) -> list[str]:
     "How the chosen model differs from the unconstrained one."
     within = c.gap >= c.bound if c.is_floor else c.gap <= c.bound
@@ -50,8 +56,8 @@ def what_changed(c: Certificate, mu: float) -> list[str]:
     if mu == 0:
         reason = "its estimate is already within the bound" if within else "no alternative looked better"
         return [f"No change was made: the unconstrained model was kept, because {reason}."]
-    gaps = [f"{value:.3f}" for name, value in c.baseline_metrics.items() if name.startswith("gap_")]
-    first = f"With no bound, the same measure on the same rows is {c.baseline_gap:.3f}."
+    gaps = [_shown(value) for name, value in c.baseline_metrics.items() if name.startswith("gap_")]
+    first = f"With no bound, the same measure on the same rows is {_shown(c.baseline_gap)}."
     if gaps:
         first = f"With no rules, their figures on the same rows are {', '.join(gaps[:-1])} and {gaps[-1]}."
     before = {name: value for name, value in c.baseline_metrics.items() if not name.startswith("gap_")}

@@ -14,8 +14,7 @@ import pandas as pd
 from ..data.attributes import Attribute
 from ..data.groupings import with_unknown
 from ..data.sample import Sample
-from ..evidence.findings import FEWEST_SHOWN
-from ..metrics.question import group_sizes
+from ..metrics.question import FEWEST_SHOWN, group_sizes
 
 # %% ../../nbs/reporting/15_withholding.ipynb #7e52ab82
 WITHHELD_NOTE = f"Figures are withheld for a group of under {FEWEST_SHOWN}."

@@ -86,9 +86,23 @@ class Adjusted(Predictor):
         )
 
 # %% ../../../nbs/adjusting/05_method.ipynb #208d294c
+def _check_amounts(problem: Problem, scorer: Scorer) -> None:
+    "Refuse a ratio of amounts if the adjustment sees the scores in another form, whose ratio would not be theirs."
+    is_risk = scorer.scale.lower_is_better or getattr(getattr(scorer.model, "model", None), "lower_is_better", False)
+    for measure in (rule.measure for rule in problem.rows.rules if not rule.measure.on_decisions):
+        if measure.demands.positive_class and is_risk:
+            raise ValueError(f"{measure.name} takes more to be better, so a fit cannot keep it with lower_is_better.")
+        if measure.demands.positive_class and scorer.scale.curve is not None:
+            raise ValueError(
+                f"A classifier keeps {measure.name} for probabilities, and these scores are not. To keep it in their "
+                "own units, use FairRegressor."
+            )
+
+
 def _policy_for(problem: Problem, scorer: Scorer, train: Sample) -> OutputPolicy:
     "The problem's policy, with its threshold as a probability."
     policy = problem.policy
+    _check_amounts(problem, scorer)
     if policy.threshold is not None:
         if scorer.scale.curve is None:
             check_number(policy.threshold, "threshold, for a model that gives probabilities,", positive=True, below=1)
