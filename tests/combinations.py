@@ -109,7 +109,7 @@ class Refusal(NamedTuple):
 CUTOFFS = ["threshold", "selection_rate", "top_k"]
 ONE_CLASS = ["demographic_parity_ratio", "equal_opportunity_ratio", "recall_floor"]
 ONE_CLASS += ["false_positive_rate_parity", "precision_parity"]
-TWO_CLASSES_IN_A_FIT = ["false_positive_rate_parity", "error_rate_parity", "recall_floor"]
+TWO_CLASSES_IN_A_FIT = ["error_rate_parity", "recall_floor"]
 RATIOS = ["demographic_parity_ratio", "equal_opportunity_ratio", "mean_ratio"]
 PARITY = ["demographic_parity", "demographic_parity_ratio"]
 

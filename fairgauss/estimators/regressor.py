@@ -28,7 +28,7 @@ class FairRegressor(RegressorMixin, FairModel):
     Args:
         bound: The largest gap allowed, up to 0.5, such as the KS distance between two groups' predictions. By
             default 0.05.
-        constraint: A `Constraint`, or "score_parity" (the default) or "distance_correlation".
+        constraint: A `Constraint`, or "score_parity" (the default), "distance_correlation" or "mean_ratio".
         penalty: What a network trains with, by default "g_tc": a `DependenceLoss`, or
             {penalties}.
         random_state: A seed or a `RandomState` that makes the fit repeatable.

@@ -41,7 +41,9 @@ def criterion_masks(criterion: str, y: Any, num_classes: int) -> Tensor:
     "For each term of `criterion`, which rows it covers. `y` holds class numbers, or is one-hot."
     y = jnp.reshape(y, (len(y), -1))
     label = y.argmax(axis=1) if y.shape[1] > 1 else jnp.maximum(y[:, 0], 0)  # -1 is the negative class too
-    first = 1 if criterion == "equal_opportunity" else 0
+    first = (
+        1 if criterion == "equal_opportunity" and num_classes == 2 else 0
+    )  # of more classes, each has its own recall
     return label == jnp.arange(first, num_classes)[:, None]
 
 
@@ -55,8 +57,6 @@ def check_labels(criterion: str, y: Any, width: int) -> None:
     lowest = -1 if classes == 2 else 0
     if y.size == len(y) and not np.isin(y, range(lowest, classes)).all():
         raise ValueError(f"{criterion} needs class labels from 0 to {classes - 1} as y, but y has other values.")
-    if criterion == "equal_opportunity" and classes > 2:
-        raise ValueError(f"equal_opportunity needs two classes, not {classes}. Use equalized_odds.")
 
 # %% ../../nbs/penalties/04_dependence.ipynb #a7218202
 class HasProbes:

@@ -18,6 +18,7 @@ from ..estimators.reading import on_scores
 from ..evidence.rules import Rule
 from ..metrics.classes import order_classes
 from ..metrics.cutoffs import DecisionPolicy
+from ..metrics.decisions import check_classes
 from ..postprocessing.score_scales import Scale, are_probabilities
 from .rule_settings import RuleSettings
 
@@ -58,9 +59,8 @@ def _policy(stated: DecisionPolicy, rules: list[Rule], scale: Scale, balanced: b
     n_classes = len(scale.order)
     if n_classes > 2 and stated.is_cut:
         raise ValueError(f"A threshold or selection_rate needs two classes, and there are {n_classes}.")
-    is_signed = any(rule.measure.demands.positive_class or rule.measure.demands.two_classes for rule in rules)
-    if n_classes > 2 and is_signed and stated.pos_label is None:
-        raise ValueError(f"This rule needs one positive class, and there are {n_classes} classes. Pass pos_label.")
+    for rule in rules if n_classes > 2 and stated.pos_label is None else ():
+        check_classes(rule.measure.demands, list(range(n_classes)), False, rule.measure.name)
     threshold = None if stated.threshold is None else scale.cutoff(stated.threshold)
     if threshold is not None:
         check_number(threshold, "A probability's threshold", positive=True, below=1)

@@ -94,9 +94,10 @@ def _boosting(own: OwnModel, rows: Sample, fold: Array, problem: Problem) -> Boo
 
 def _reweighting(own: OwnModel, rows: Sample, fold: Array, problem: Problem) -> ReweightingLearner:
     gives_margins = not hasattr(own.model, "predict_proba")
+    not_linear = [rule.measure.name for rule in problem.rows.rules if not rule.is_linear]
     reasons = {
         "it needs two classes": len(problem.classes) != 2,
-        "it needs rules about the rates of decisions": not all(rule.is_linear for rule in problem.rows.rules),
+        f"it needs rules about the rates of decisions, and not {' or '.join(not_linear)}": bool(not_linear),
         "sample_weight cannot reach every part of it": not weight_arguments(own.model),
         "it gives no scores": gives_margins and not hasattr(own.model, "decision_function"),
         "a cutoff or an objective needs probabilities": gives_margins and problem.policy.is_cut,
