@@ -339,7 +339,7 @@ def test_a_decimal_comma_does_not_make_an_identifier(rng):
     sex, person = np.arange(1200) % 2, np.arange(1200) % 400
     proxy = [f"{value:.3f}".replace(".", ",") for value in rng.normal(0.2 + 0.6 * sex, 0.05)]
     numbered = [f"{1000 + each:,}" for each in person]
-    decided = rng.random(1200) < 0.4
+    decided = (rng.random(400) < 0.4)[person]
     audits = [fg.audit_predictions(decided, sex, X=pd.DataFrame({"x": x}), bound=0.1) for x in (proxy, numbered)]
     assert [audit.certificate.n_clusters for audit in audits] == [None, 400]
 

@@ -114,7 +114,7 @@ def test_repeated_people_are_not_tested_on_themselves():
     rng, person = np.random.default_rng(0), np.arange(200).repeat(50)
     X = pd.DataFrame(rng.normal(size=(200, 2))[person], columns=["a", "b"]).assign(sex=person % 2, person=person)
     y, model = rng.integers(0, 2, 200)[person], fg.FairClassifier(0.5, model=Memory(), random_state=0)
-    with pytest.warns(fg.FairGaussWarning, match="100% of the rows repeat.*200 clusters"):
+    with pytest.warns(fg.FairGaussWarning, match="100% of the rows share their 'a'.*200 clusters"):
         found = model.fit(X.drop(columns="person"), y, sensitive_features="sex").certificate_
     stated = model.fit(X, y, sensitive_features="sex", clusters="person").certificate_
     for certificate in (found, stated):

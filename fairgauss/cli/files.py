@@ -126,7 +126,7 @@ def clusters_of(args: Namespace, frame: pd.DataFrame, others: pd.DataFrame, q: p
     if args.cluster is not None:
         return complete(frame[args.cluster]) if cluster_column(args) else np.arange(len(frame))
     rows = read_rows(read_attribute(q, kinds=attribute_kinds(args)), DecisionPolicy())
-    found = with_repeats(rows, others, frame[args.target] if args.target else None)
+    found = with_repeats(rows, others, frame[args.score if args.command == "adjust" else args.prediction])
     for note in found.notes:
         warn(note)
     return np.arange(len(frame)) if found.cluster is None else found.cluster

@@ -20,7 +20,8 @@ def _rule(table: Any) -> Rule:
         raise ValueError("it must be a table that starts with [[rule]].")
     for key in table:
         check_choice(key, "each key", [each.name for each in fields(Rule)])
-    if "attribute" not in table:
+    names = table.get("attribute")
+    if not names or any(not str(name).strip() for name in (names if isinstance(names, list) else [names])):
         raise ValueError('it needs an attribute, such as attribute = "sex".')
     if "bound" not in table:
         raise ValueError("it needs a bound, such as bound = 0.05.")

@@ -7,6 +7,7 @@ __all__ = ['MAX_NUMERIC_LEVELS', 'Level', 'holds_decimals', 'as_frame', 'Coding'
            'encode_attribute', 'read_attribute', 'check_attribute']
 
 # %% ../../nbs/data/01_attributes.ipynb #734f23e3
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -74,6 +75,13 @@ def _level(value: Any) -> Level:
     if isinstance(value, int | float | np.number):
         return int(value) if float(value).is_integer() else float(str(np.float32(value)))
     return str(value)
+
+
+def _is_age(name: str, values: Array) -> bool:
+    "Whether a column is an age in years, and not a code for one."
+    words = {word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+    codes = {"band", "bin", "bracket", "cat", "category", "cd", "class", "code", "group", "grp", "id", "range"}
+    return "age" in words and not words & codes and bool(values.min() >= 0 and values.max() <= 125)
 
 
 def _levels(column: pd.Series, whole_numbers_are_groups: bool) -> tuple[Level, ...] | None:
@@ -205,7 +213,7 @@ class Attribute:
             values = pd.Series(self.cells[:, j]).dropna().unique()
             if len(values) < 2:
                 raise ValueError(f"{name} has the same value in every row.")
-            if name not in self.declared and not (values % 1).any():
+            if name not in self.declared and not (values % 1).any() and not _is_age(name, values):
                 raise ValueError(
                     f"{name} has {len(values):,} whole numbers, which could be codes for groups or amounts. Pass "
                     f"attribute_kinds={{{name!r}: 'category'}} or 'quantity' (--category or --quantity)."

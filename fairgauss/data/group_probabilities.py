@@ -8,6 +8,7 @@ __all__ = ['ASSUMPTIONS', 'GroupProbabilities']
 # %% ../../nbs/data/05_group_probabilities.ipynb #5e0c363b
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .checks import as_matrix, check_choice, from_polars
@@ -26,14 +27,16 @@ class GroupProbabilities:
     alone puts the true figure in a range, and "met" needs all of the range to be within the bound.
 
     Args:
-        frame: A table with a column for each group, whose rows sum to 1.
+        frame: A table with a column for each group, whose rows sum to 1, or to 100. A row that is all missing is
+            unknown.
         assume: An assumption of your own, which picks one estimate in place of the range, and which the verdict
             repeats. "weighted": given the probabilities, the decision says no more about the group. "regression": given
             the group, the probabilities say no more about the decision.
 
     Attributes:
         labels: The groups' names.
-        values: The probabilities as a matrix, with any rounding taken out of the rows' sums.
+        values: The probabilities as a matrix, with any rounding taken out of the rows' sums. An unknown row has zeros.
+        known: Which rows have probabilities.
 
     Example:
         >>> rng = np.random.default_rng(0)
@@ -49,15 +52,25 @@ class GroupProbabilities:
         self.labels = [str(name) for name in frame.columns]
         if len(set(self.labels)) != max(len(self.labels), 2):
             raise ValueError(f"GroupProbabilities needs a column for each of two or more groups, not {self.labels}.")
-        values = as_matrix(frame, "The table of group probabilities")
-        sums = values.sum(axis=1)
-        wrong = (values < 0).any(axis=1) | (abs(sums - 1) > 0.021)
+        self.known = frame.notna().any(axis=1).to_numpy()
+        if not self.known.any():
+            raise ValueError("The group probabilities are missing in every row.")
+        if (is_partial := self.known & frame.isna().any(axis=1).to_numpy()).any():
+            raise ValueError(
+                f"Only some group probabilities are missing in row {is_partial.argmax()}. Give all or none."
+            )
+        values = as_matrix(frame.iloc[self.known], "The table of group probabilities")
+        whole = 100 if np.median(values.sum(axis=1)) > 50 else 1
+        wrong = (values < -0.01 * whole).any(axis=1) | (abs(values.sum(axis=1) / whole - 1) > 0.021)
         if wrong.any():
             raise ValueError(
-                f"Group probabilities must be 0 or more, and sum to 1 in each row, but row {wrong.argmax()} has "
-                f"{values[wrong.argmax()].tolist()}. Divide percentages by 100, and add a column for any other group."
+                f"Group probabilities must be 0 or more, and sum to {whole} in each row, but row "
+                f"{np.flatnonzero(self.known)[wrong.argmax()]} has {values[wrong.argmax()].tolist()}. Add a column for "
+                "any other group."
             )
-        self.values = values / sums[:, None]
+        values = values.clip(0)  # a remainder of rounded figures may be just under 0
+        self.values = np.zeros(frame.shape)
+        self.values[self.known] = values / values.sum(axis=1, keepdims=True)
         self.assume = None if assume is None else check_choice(assume, "assume", ASSUMPTIONS)
 
     def __len__(self) -> int:

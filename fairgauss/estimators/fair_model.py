@@ -33,6 +33,7 @@ from ..evidence.repeats import with_repeats
 from ..evidence.rules import Rule, compile_rules
 from ..metrics.cutoffs import DecisionPolicy
 from ..metrics.question import Question, read_rows
+from ..postprocessing.own_models import ScoreColumn
 from ..postprocessing.scorer import read_stakes
 from ..storage.atomic_writes import PathLike
 from ..storage.saving import save_object
@@ -150,7 +151,9 @@ class FairModel(FairEstimator):
         else:
             rows = read_rows(attribute, self._policy(), weight, clusters, self.min_group_size)
         if attribute is not None and clusters is None:
-            rows = with_repeats(rows, features if isinstance(features, pd.DataFrame) else pd.DataFrame(x), y)
+            table = features if isinstance(features, pd.DataFrame) else pd.DataFrame(x)
+            scores = self.model(given) if isinstance(self.model, ScoreColumn) else None
+            rows = with_repeats(rows, table, y if scores is None else scores, in_fit=scores is None)
         stake = None if policy.objective.stake is None else read_stakes(given, policy.objective.stake)
         rows = replace(rows, X=x, y=y, labelled=labelled, stake=stake)
         return Problem(rows, self.table_, policy, self._ordered_classes(), self._seed(), given, columns), X

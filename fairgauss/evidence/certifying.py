@@ -132,10 +132,11 @@ def certify_question(question: Question, rules: list[Rule], confidence: float, i
     return issue(replace(question, decisions=None), findings, notes, collapsed=collapsed, n_labelled=n_labelled)
 
 
-def certify_probable(rates: ProbableRates, rules: list[Rule], confidence: float) -> Certificate:
+def certify_probable(rates: ProbableRates, rules: list[Rule], confidence: float, ignore_unknown: bool) -> Certificate:
     "The certificate for `rules`, where the groups are known only as probabilities."
     question = rates.question
-    findings = [rates.finding(RuleTest(rule, check_confidence(confidence), n_tests=len(rules))) for rule in rules]
+    confidence = check_confidence(confidence)
+    findings = [rates.finding(RuleTest(rule, confidence, ignore_unknown, n_tests=len(rules))) for rule in rules]
     check_decisions(question, rules[0].measure)
     return issue(question, findings, collapsed=not np.ptp(question.decided().decision[question.weights > 0]))
 
@@ -240,5 +241,5 @@ def certify(
         when = "always"
     question = read_in_lists(rows, y_pred, y_true, top_k, lists, when)
     if is_probable:
-        return certify_probable(ProbableRates(question, sensitive_features), rules, confidence)
+        return certify_probable(ProbableRates(question, sensitive_features), rules, confidence, ignore_unknown)
     return certify_question(question, rules, confidence, ignore_unknown)

@@ -37,6 +37,10 @@ class Estimate(NamedTuple):
     value: Array
     parts: Array  # With shape (clusters, groups)
 
+    def of(self, groups: Array) -> "Estimate":
+        "The estimate for some of the groups."
+        return Estimate(self.value[groups], self.parts[:, groups])
+
 
 def _in_other_half(values: Array, w: Array, bins: Array, half: Array) -> Array:
     "For each row, the weighted sum of `values` over its bin in the other half."
@@ -99,11 +103,11 @@ def _limits(
 
     def pairs(first: Array, second: Array, tail: float) -> Pairs:
         above, below = (with_unseen(norm.isf(tail) * each, unseen, tail) for each in (upwards, downwards))
-        lowest = low.value.clip(0, 1)
+        highest, lowest = high.value.clip(0, 1), low.value.clip(0, 1)
         return Pairs(
-            high.value.clip(0, 1)[first],
+            highest[first],
             lowest[second],
-            above[first],
+            np.minimum(above, 1 - highest)[first],
             np.minimum(below, lowest)[second],
             correlation[first, second],
         )
@@ -142,17 +146,22 @@ class ProbableRates:
             raise ValueError(
                 f"The probability of {groups.labels[self.sizes.argmin()]!r} is 0 in every row. Leave it out."
             )
-        self.unseen = np.bincount(cluster, w).max() / (w @ groups.values)
-        self.rates = estimate_rates(groups.values, read.decision.astype(float), w, cluster)
+        self.n_unknown = int(np.count_nonzero(w[~groups.known]))
+        P = np.c_[groups.values, ~groups.known] if self.n_unknown else groups.values
+        self.unseen = np.bincount(cluster, w).max() / (w @ P)
+        self.rates = estimate_rates(P, read.decision.astype(float), w, cluster)
         if groups.assume not in (None, *self.rates):
             raise ValueError("The probabilities vary too little for a regression. Leave out assume.")
 
     def table(self) -> pd.DataFrame:
-        "Each group's expected size, its two estimated rates, and their range."
+        "Each group's expected size, its two estimated rates, and their range. Any unknown rows come last."
         rates = {
             name: self.rates[name].value if name in self.rates else np.nan for name in (*ASSUMPTIONS, "low", "high")
         }
-        return pd.DataFrame({"n": self.groups.values.sum(axis=0)} | rates, self.groups.labels).clip(0)
+        sizes = pd.Series(self.groups.values.sum(axis=0), self.groups.labels)
+        if self.n_unknown:
+            sizes["(unknown)"] = np.count_nonzero(~self.groups.known)
+        return pd.DataFrame(rates, sizes.index).clip(0, 1).assign(n=sizes)[["n", *rates]]
 
     def finding(self, rule: RuleTest) -> Finding:
         "The evidence on one rule."
@@ -167,27 +176,29 @@ class ProbableRates:
             labels=self.groups.labels,
             sizes=self.sizes,
             small=are_small(self.sizes, stated.min_group_size),
-            n_rows=len(self.groups),
+            n_rows=int(self.groups.known.sum()),
+            n_unknown=self.n_unknown,
             reference=find_references(stated.reference, {"group": unrecorded(self.groups)}).get("group"),
             n_clusters=None if self.question.cluster is None else len(self.rates["low"].parts),
             weighted=self.question.weight is not None,
         )
-        judged, reference, is_ratio = groups.judged, groups.judged_reference, measure.is_floor
-        rates = {name: Estimate(each.value[judged], each.parts[:, judged]) for name, each in self.rates.items()}
+        reference, is_ratio = groups.judged_reference, measure.is_floor
+        judged = np.arange(len(self.sizes))[groups.judged]
         high, low = self.groups.assume or "high", self.groups.assume or "low"
 
-        def extremes(high: str, low: str) -> tuple[float, float]:
-            return _extremes(rates[high].value, rates[low].value, is_ratio, reference)
+        def extremes(high: str, low: str, among: Array = judged) -> tuple[float, float]:
+            return _extremes(self.rates[high].value[among], self.rates[low].value[among], is_ratio, reference)
 
-        def limits(confidence: float) -> Evidence:
-            at = partial(_limits, rates[high], rates[low], self.unseen[judged], is_ratio, reference=reference)
+        def limits(confidence: float, among: Array = judged) -> Evidence:
+            highest, lowest = (self.rates[name].of(among) for name in (high, low))
+            at = partial(_limits, highest, lowest, self.unseen[among], is_ratio, reference=reference)
             least, most = at(2 * (1 - confidence))
-            return Evidence(extremes(high, low)[0], *at(1 - confidence), least if is_ratio else most)
+            return Evidence(extremes(high, low, among)[0], *at(1 - confidence), least if is_ratio else most)
 
-        finding = decide(
-            rule, measure, groups, Test(limits, narrows=False, extremes=(rates[low].value, rates[high].value))
-        )
-        estimates = {name: extremes(name, name)[0] if name in rates else None for name in ASSUMPTIONS}
+        with_unknown = partial(limits, rule.confidence, np.r_[judged, len(self.sizes)])
+        ends = self.rates[low].value[judged], self.rates[high].value[judged]
+        finding = decide(rule, measure, groups, Test(limits, with_unknown=with_unknown, narrows=False, extremes=ends))
+        estimates = {name: extremes(name, name)[0] if name in self.rates else None for name in ASSUMPTIONS}
         estimates |= dict(zip(("low", "high"), sorted(extremes("high", "low")), strict=True))
         remarks = _remarks(estimates, self.groups.assume)
         if finding.judged_status == "undecided" and self.groups.assume is None:

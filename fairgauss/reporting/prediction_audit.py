@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..data.attributes import Attribute, check_attribute
@@ -200,7 +199,7 @@ def audit_predictions(
     others = {"y_pred": y_pred, "y_true": y_true, "X": None if X is None else range(len(X))}
     rows = read_rows(attribute, policy, sample_weight, clusters, min_group_size, **others)
     if X is not None and clusters is None:
-        rows = with_repeats(rows, X, None if y_true is None else np.asarray(y_true))
+        rows = with_repeats(rows, X, y_pred)
     decides = any(rule.measure.on_decisions for rule in stated)
     question = read_in_lists(rows, y_pred, y_true, top_k, lists, "always" if decides else "if possible")
     _check_tables(question)
@@ -209,7 +208,8 @@ def audit_predictions(
         if reference is not None:
             raise ValueError("With GroupProbabilities, give the reference to a Rule.")
         rates = ProbableRates(question, groups)
-        audit = ProbabilityAudit(rates.table(), certify_probable(rates, stated, confidence) if stated else None, {}, [])
+        certificate = certify_probable(rates, stated, confidence, ignore_unknown) if stated else None
+        audit = ProbabilityAudit(rates.table(), certificate, {}, [])
     else:
         tables = table_groupings(attribute, stated)
         certificate = certify_question(question, stated, confidence, ignore_unknown) if stated else None

@@ -27,7 +27,7 @@ class ProbabilityAudit(Report):
 
     Args:
         table: For each group, its expected number of rows `n`, the `weighted` and the `regression` estimate of its
-            selection rate, and that rate's range from `low` to `high`.
+            selection rate, and that rate's range from `low` to `high`. Rows with no probabilities are "(unknown)".
         certificate: The `Certificate`, if a rule was stated.
         record: The facts that identify the data and the run.
         notes: Notes for the top of the page, beside the certificate's own.

@@ -79,7 +79,8 @@ def read_together(parts: list[Given], output: Output, settings: RuleSettings, y:
     question = read_rows(attribute, settings.policy, weight, clusters)
     if clusters is not None:
         return question
-    return with_repeats(question, pd.concat([_as_table(each.x) for each in rows], ignore_index=True), y)
+    inputs = pd.concat([_as_table(each.x) for each in rows], ignore_index=True)
+    return with_repeats(question, inputs, y, in_fit=True)
 
 # %% ../../nbs/steering/03_held_out.ipynb #228f07dc
 @dataclass(frozen=True, eq=False)

@@ -22,8 +22,11 @@ import pyarrow.csv
 from .headers import HEAD, MAX_BYTES, check_size, find_header, records
 
 # %% ../../nbs/storage/02_csv_files.ipynb #abec7249
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+
+
 def _utf8(path: Path) -> bytes:
-    with pyarrow.input_stream(path) as stream:
+    with pyarrow.input_stream(path, _COMPRESSIONS.get(path.suffix.lower())) as stream:
         data = stream.read(MAX_BYTES + 1)
     check_size(path, len(data))
     readings = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=9)

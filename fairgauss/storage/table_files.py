@@ -278,4 +278,4 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
         else:
             columns = [column.map(_inert) if column.dtype.kind in "OU" else column for _, column in frame.items()]
             safe = pd.concat(columns, axis=1).rename(columns=_inert)
-            safe.to_csv(temporary, index=False, sep="\t" if ".tsv" in temporary.suffixes else ",")
+            safe.to_csv(temporary, index=False, sep="\t" if ".tsv" in map(str.lower, temporary.suffixes) else ",")

@@ -11,6 +11,7 @@ import datetime
 import decimal
 import io
 import math
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -21,7 +22,7 @@ import openpyxl
 import pandas as pd
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
 from ..data.checks import warn
 from .headers import HEAD, check_size, find_header, records
@@ -40,14 +41,29 @@ def cell_text(value: Any) -> str:
 
 
 class _Parser(WorkSheetParser):
+    is_uncalculated = False
+
     def parse_cell(self, element: Any) -> dict[str, Any]:
         cell = super().parse_cell(element)
-        if cell["value"] is None and element.find(FORMULA_TAG) is not None and element.get("t") != "str":
-            cell["value"] = NO_VALUE
+        if element.find(FORMULA_TAG) is not None:
+            is_empty = cell["value"] is None and element.get("t") != "str"
+            is_placeholder = self.is_uncalculated and element.findtext(VALUE_TAG) == "0" and element.get("t") != "b"
+            if is_empty or is_placeholder:
+                cell["value"] = NO_VALUE
         return cell
 
 
+def _is_uncalculated(archive: zipfile.ZipFile) -> bool:
+    "Whether the workbook asks to be recalculated. openpyxl says so of every workbook that does not deny it."
+    parts = [archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml")]
+    return any(re.search(rb"fullCalcOnLoad=.(1|true)", part) for part in parts)
+
+
 def _chosen_sheet(path: Path, book: Any, name: str | None) -> Any:
+    if not book.worksheets:
+        raise ValueError(
+            f"{path} has no sheet that can be read. If it is in Strict Open XML, save it as an ordinary Excel workbook."
+        )
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"] or book.worksheets
     names = [sheet.title for sheet in visible]
     if name is None and len(names) > 1:
@@ -63,12 +79,14 @@ def _sheet_cells(path: Path, name: str | None) -> tuple[dict[int, dict[int, Any]
     try:
         with zipfile.ZipFile(path) as archive:
             check_size(path, sum(member.file_size for member in archive.infolist()))
+            is_uncalculated = _is_uncalculated(archive)
         with contextlib.closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
             sheet = _chosen_sheet(path, book, name)
             with sheet._get_source() as source:
                 parser = _Parser(
                     source, sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats
                 )
+                parser.is_uncalculated = is_uncalculated
                 rows = {
                     line: {cell["column"]: cell["value"] for cell in cells if cell["value"] is not None}
                     for line, cells in parser.parse()
