@@ -1,5 +1,6 @@
-"""How often a monitor raises a false alarm or says "met" wrongly, and how soon it notices a fall."""
+"""How often a monitor raises a false alarm or says "met" wrongly, how soon it notices a fall, and its status."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from omegaconf import DictConfig
 from fairgauss.data.checks import Array
 from fairgauss.evidence.e_values import PairCounts, alarm_bets, log_wealth, pooled_evidence
 from fairgauss.evidence.measures import GAP, RATIO, Comparison
+from fairgauss.evidence.period_counts import Settings
+from fairgauss.evidence.rules import Rule
+from fairgauss.evidence.sequential import follow
 
 PERIODS = 60
 LEVEL = np.log(20)
@@ -17,6 +21,12 @@ ON_THE_BOUND = {  # The comparison, its bound, each group's rate, and the first 
     "Ratio of 0.8": (RATIO, 0.8, (0.4, 0.32), 0.5),
     "Gap of 0.05": (GAP, 0.05, (0.4, 0.35), 0.5),
     "Ratio of 0.8, rare decisions and a small group": (RATIO, 0.8, (0.04, 0.05), 0.1),
+}
+HISTORIES: dict[str, Callable[[Rng], Array]] = {  # The true ratio in each month so far
+    "Steady at 0.9, in a month of its second year": lambda rng: np.full(rng.integers(13, 25), 0.9),
+    "Steady at 0.9, in a month of its third to fifth": lambda rng: np.full(rng.integers(25, 61), 0.9),
+    "24 months at 1, then 12 at 0.75": lambda _: np.repeat([1, 0.75], [24, 12]),
+    "24 months at 1, then 12 at 0.79": lambda _: np.repeat([1, 0.79], [24, 12]),
 }
 
 
@@ -57,6 +67,24 @@ def _delay(before: int, ratio: float, which: int, trials: int) -> dict[str, floa
     }
 
 
+def _status(rng: Rng, ratios: Array) -> str:
+    """The whole monitor's status, doubts included, after periods of 1,000 rows of which about 40% are selected."""
+    rates = 0.8 * np.c_[np.ones_like(ratios), ratios] / (1 + ratios[:, None])
+    hits, n, *_ = _counts(rng, rates, 1000, 0.5)
+    cells = pd.MultiIndex.from_product([range(len(ratios)), ["a", "b"], [0, 1]], names=["period", "group", "decision"])
+    counts = cells.to_frame(index=False).assign(attribute="group", label=0, n=np.stack([n - hits, hits], -1).ravel())
+    [finding] = follow(Settings([Rule("group", 0.8, "demographic_parity_ratio")]), counts).findings
+    return finding.status
+
+
+def _statuses(name: str, trials: int) -> dict[str, Any]:
+    """Each trial is a new monitor, seen in one month, so the trials are independent."""
+    rng = np.random.default_rng(0)
+    statuses = pd.Series([_status(rng, HISTORIES[name](rng)) for _ in range(trials)])
+    shares = {f"is_{status}": (statuses == status).mean() for status in ("met", "undecided", "not_met")}
+    return {"case": name, "rows": 1000, "trials": trials} | shares
+
+
 def run(config: DictConfig) -> dict[str, pd.DataFrame]:
     trials = config.profile.trials
     rows = [_on_the_bound(name, size, trials) for name in ON_THE_BOUND for size in (1000, 50)]
@@ -64,4 +92,5 @@ def run(config: DictConfig) -> dict[str, pd.DataFrame]:
         {"case": f"Alarm, for a fall after period {before}"} | _delay(before, 0.65, 0, trials) for before in (1, 12, 48)
     ]
     rows += [{"case": f"Met, for a ratio of {ratio}"} | _delay(0, ratio, 1, trials) for ratio in (1, 0.9)]
+    rows += [_statuses(name, max(trials // 10, 1)) for name in HISTORIES]
     return {"monitoring": pd.DataFrame(rows)}
