@@ -37,7 +37,8 @@ def _is_outside(figures: pd.Series, finding: Finding) -> pd.Series:
 
 
 def _measure_name(finding: Finding) -> str:
-    return finding.constraint.replace("_", " ").capitalize()
+    name = finding.constraint.replace("_", " ").capitalize()
+    return name if finding.is_floor else f"{name} gap"
 
 
 def plot_periods(figures: pd.Series, finding: Finding, alarm: Any) -> Figure:
