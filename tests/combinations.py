@@ -51,6 +51,7 @@ OPTIONS = {
     "decisions": Option("named classes in place of scores", "classes|decisions", {}),
     "classes": Option("three or more classes", "classes|column", {}),
     "columns": Option("several sensitive columns", "columns|attribute", {"attribute": ["group", "sex"]}),
+    "late": Option("outcomes that are missing", "outcome|NaN", {}),
     "probabilities": Option("`GroupProbabilities`", "probabilit", {"probabilities": ["a", "b", "c"]}),
 }
 
@@ -132,6 +133,7 @@ REFUSED = [
     Refusal(
         but(FITS, *ON_GIVEN_SCORES), ["lower_is_better"], "A model that is trained here scores the positive class."
     ),
+    Refusal(but(FITS, *ON_GIVEN_SCORES), ["late"], "A model that is trained here needs every row's outcome."),
     Refusal(REGRESSORS, ["threshold", "selection_rate", "pos_label"], "A regressor has no classes."),
     # A measure with an option
     Refusal(["recall_floor", "distance_correlation"], ["reference", "within"], "It compares no pairs of groups."),

@@ -182,6 +182,7 @@ RATES = {
     "mean_ratio": (mean, ratio),
     "mean_error_parity": (mean_error, gap),
 }
+ON_OUTCOMES = [name for name, (terms, _) in RATES.items() if terms not in (selection_rates, mean)]
 DISTRIBUTIONS = {"score_parity": ks_distance, "distance_correlation": distance_correlation}
 
 
@@ -241,6 +242,8 @@ def judge(
     `reference` gives a group for each column. The result is keyed by the grouping's columns.
     """
     rows, scores = read(table, scores, decisions, **reading)
+    if measure in ON_OUTCOMES and "has_outcome" in rows:
+        rows, scores = rows[rows.has_outcome], scores[rows.has_outcome]
     if probabilities:
         named = reference and reference["group"]
         return {("group",): measure_probabilities(measure, rows, probabilities, named, min_group_size)}

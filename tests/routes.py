@@ -62,6 +62,7 @@ def make_table(case, n=None):
         }
     )
     table[["a", "b", "c"]] = softmax(3 * np.eye(3)[level] + rng.normal(size=(n, 3)), axis=1)
+    table["has_outcome"] = (row % 7 > 1) | ("late" not in case.options)
     table["decision"] = (table.score >= 0.5).astype(int)
     if "classes" in case.options:
         logits = np.c_[merit, 0.5 + 0.3 * x, -merit]
@@ -77,6 +78,11 @@ def make_table(case, n=None):
     if case.route in REGRESSORS:
         table["y"] = np.exp(0.3 * merit + 0.1 * rng.normal(size=n))
     return table
+
+
+def outcomes(table):
+    """The outcomes that have arrived."""
+    return table.y.where(table.has_outcome)
 
 
 def given_predictions(case, table):
@@ -138,7 +144,7 @@ def _test(function, call, **more):
     scores, decisions = given_predictions(call.case, call.table)
     y_pred = decisions if scores is None else scores.to_numpy()
     attribute = call.attribute(call.table)
-    return function(y_pred, attribute, rules=call.rules(), y_true=call.table.y, **call.keywords(), **more)
+    return function(y_pred, attribute, rules=call.rules(), y_true=outcomes(call.table), **call.keywords(), **more)
 
 
 def _on_given(call, findings, audit=None):
@@ -204,7 +210,7 @@ def estimator(call):
     table = call.table
     held_out = (table.part == "certificate").to_numpy()
     X = table[_features(call)]
-    model.fit(X, table.y, sensitive_features=call.attribute(table), certificate_rows=held_out, **of_rows)
+    model.fit(X, outcomes(table), sensitive_features=call.attribute(table), certificate_rows=held_out, **of_rows)
     return _predicted(call, model, model.certificate_.findings)
 
 
@@ -217,7 +223,7 @@ def wrapper(call):
 
     def arrays(part):
         named = [part[name].to_numpy() if name else None for name in (weight, cluster)]
-        return part[FEATURES].to_numpy("float32"), part.y.to_numpy(), call.attribute(part), *named
+        return part[FEATURES].to_numpy("float32"), outcomes(part).to_numpy(), call.attribute(part), *named
 
     has_two = "classes" not in call.case.options
     layer = keras.layers.Dense(*((1, "sigmoid") if has_two else (3, "softmax")), kernel_initializer="zeros")
@@ -267,7 +273,8 @@ def _run(name, call, folder, columns, *more):
     """Write the columns that a command needs and its rules, and run it."""
     options = dict(call.options)
     columns = [*columns, "y", *(options[key] for key in NAME_A_COLUMN if key in options)]
-    call.table[columns + (call.probabilities or call.sensitive)].to_csv(folder / "rows.csv", index=False)
+    table = call.table.assign(y=outcomes(call.table))
+    table[columns + (call.probabilities or call.sensitive)].to_csv(folder / "rows.csv", index=False)
     if call.probabilities and name == "audit":
         [rule] = call.stated
         options |= {key: value for key, value in rule.items() if key != "attribute"} | {"assume": "weighted"}

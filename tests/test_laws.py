@@ -153,7 +153,8 @@ def test_an_audits_table_has_the_references_rates(case):
         terms |= {"mean score": (answer.scores, True), "outcome rate": (rows.label, True)}
     terms["accuracy"] = (rows.decision == rows.label, True)
     for name, each in terms.items():
-        rates = reference.rate_by_group(rows, *each).drop("d", errors="ignore")
+        counts = True if name in ("selection rate", "mean score") else rows.has_outcome
+        rates = reference.rate_by_group(rows, each[0], each[1] & counts).drop("d", errors="ignore")
         column = answer.audit.tables["group"][re.sub("[ -]", "_", name)]
         assert by_group(column, rates.index) == exactly(rates.to_dict()), name
 

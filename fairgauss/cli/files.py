@@ -67,13 +67,13 @@ def command_record(args: Namespace) -> dict[str, str]:
     return record | ({"Command": shlex.join(["fairgauss", *args.argv])} if hasattr(args, "argv") else {})
 
 
-def complete(column: pd.Series) -> pd.Series:
+def complete(column: pd.Series, reason: str = "") -> pd.Series:
     "`column`, which must have a value in every row."
     missing = column.isna()
     if missing.any():
         raise ValueError(
             f"Column {column.name!r} is empty in {missing.sum()} rows, first "
-            f"in data row {missing.idxmax() + 1}. Fill in or remove those rows."
+            f"in data row {missing.idxmax() + 1}. Fill in or remove those rows.{reason}"
         )
     return column
 

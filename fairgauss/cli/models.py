@@ -143,7 +143,9 @@ def _fit(frame: pd.DataFrame, args: Namespace, source: Any, others: pd.DataFrame
     "Fit on `frame`. Repeated people may show in `others`, the columns that the model does not see."
     file_notes = list(args.warnings)
     check_outputs(args)
-    y = frame[args.target] if args.target and args.command == "adjust" else optional_column(frame, args.target)
+    y = frame[args.target] if args.target else None
+    if y is not None and args.command == "fit":
+        complete(y, " To train, every row needs an outcome.")
     q = sensitive_columns(frame, args.sensitive, args.quantity)
     if args.target in args.sensitive:
         raise ValueError(f"Column {args.target!r} cannot be both the target and a sensitive attribute.")

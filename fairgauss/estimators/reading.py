@@ -62,8 +62,10 @@ def read_outcomes(y: Any, may_be_missing: bool) -> tuple[Array, Array | None]:
     "The outcomes that are known, and which rows have one if not all do."
     y = column_or_1d(np.asarray(y, object if isinstance(y, list) else None), warn=True)  # a gap among text stays one
     labelled = ~pd.isna(y)
-    if not may_be_missing or labelled.all():
+    if labelled.all():
         return y, None
+    if not may_be_missing:
+        raise ValueError(f"y has NaN in row {labelled.argmin()}. To train, every row needs an outcome.")
     if not labelled.any():
         raise ValueError("y is missing in every row. Leave it out.")
     return y[labelled], labelled

@@ -55,6 +55,10 @@ def _checked(value: Any, name: str, found: dict[str, Any]) -> Any:
     if value is None:
         return None
     dtype = getattr(value, "dtype", None)
+    if name == "y" and isinstance(dtype, np.dtype) and dtype.kind == "f" and np.isnan(value).any():
+        raise ValueError(
+            f"y has NaN in row {np.argwhere(np.isnan(value))[0, 0]}. To train, every row needs an outcome."
+        )
     whole = isinstance(dtype, np.dtype) and dtype.kind in "iu"
     return as_array(value, name, dtype if whole else np.float32)
 
