@@ -84,8 +84,8 @@ def _checked_strata(rule: CompiledRule, name: str, rows: ScoredRows, stratum: Ar
 
 
 def _strata_remarks(strata: Strata, compared: dict[str, float]) -> Iterator[str]:
-    yield "That is the pooled figure, in which each stratum counts by its share of the rows."
-    yield "The test is of that figure, and certifies no single stratum."
+    yield "Each stratum counts by its share of the rows."
+    yield "The test is of the pooled figure, and certifies no single stratum."
     if not strata.are_alike:
         yield "Each pair of groups is compared over the strata that hold both, and the rates are the worst pair's."
     labels = strata.rows.attribute.coding.labels
