@@ -222,3 +222,9 @@ def test_the_command_names_what_is_wrong(options, message, files, capsys):
     np.save("short.npy", np.eye(3))
     np.save("objects.npy", np.array([[{}]]), allow_pickle=True)
     assert main([*ERASE, *options]) == 2 and message in capsys.readouterr().err and not Path("out").exists()
+
+
+@pytest.mark.parametrize("other", [{"max_leak": 0.6}, {"method": "linear"}])
+def test_a_shrinkage_that_would_have_no_effect_is_refused(other):
+    with pytest.raises(ValueError, match="shrinkage has no effect"):
+        fg.FairEraser(shrinkage=3, **other).fit(np.eye(40), sensitive_features=np.arange(40) % 2)

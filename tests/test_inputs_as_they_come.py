@@ -109,8 +109,9 @@ def write_workbook(path, *replacements):
 STORES_0 = (r"</f><v ?/>|</f><v></v>", "</f><v>0</v>")
 
 
-def test_a_0_that_waits_to_be_calculated_is_no_value(tmp_path):
-    write_workbook(tmp_path / "in.xlsx", STORES_0)
+@pytest.mark.parametrize("waiting", ['fullCalcOnLoad="1"', 'calcMode="manual" calcOnSave="0"'])
+def test_a_0_that_waits_to_be_calculated_is_no_value(waiting, tmp_path):
+    write_workbook(tmp_path / "in.xlsx", STORES_0, ('fullCalcOnLoad="1"', waiting))
     with pytest.raises(ValueError, match="line 2: column 'd' has a formula with no stored value"):
         fg.read_table(tmp_path / "in.xlsx")
     write_workbook(tmp_path / "in.xlsx", STORES_0, (' fullCalcOnLoad="1"', ""))

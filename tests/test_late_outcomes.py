@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import fairgauss as fg
 from fairgauss.cli import main
@@ -67,6 +68,26 @@ def test_outcomes_of_the_approved_alone_cannot_show_equal_opportunity():
     certificate = fg.certify(SCORE, SEX, y_true=y, constraint="equal_opportunity", bound=0.02)
     assert gap_among(Y) > 0.02 and certificate.status == "undecided" and "distorts" in certificate.verdict
     assert fg.certify(SCORE, SEX, y_true=y, constraint="precision_parity", bound=0.1).status == "met"
+
+
+def test_one_small_group_whose_outcomes_follow_the_decision_is_a_doubt():
+    rng = np.random.default_rng(0)
+    is_minor = rng.random(100_000) < 0.05
+    y = rng.integers(2, size=100_000)
+    decided = rng.random(100_000) < np.where(is_minor, 0.5, 0.8)
+    known = decided | ~is_minor | (rng.random(100_000) < 0.25)
+    rule = {"constraint": "equal_opportunity", "bound": 0.1}
+    assert fg.certify(decided, is_minor, y_true=y, **rule).status == "not_met"
+    certificate = fg.certify(decided, is_minor, y_true=np.where(known, y, np.nan), **rule)
+    assert certificate.gap < 0.05 and certificate.status == "undecided" and "rows of 'True'" in certificate.verdict
+
+
+def test_a_fit_on_outcomes_of_the_approved_alone_has_the_same_doubt():
+    X = pd.DataFrame({"score": SCORE})
+    model = LogisticRegression().fit(X, SCORE >= 0.5)
+    fair = fg.FairClassifier(model=model, prefit=True, constraint="equal_opportunity", bound=0.1)
+    fair.fit(X, np.where(SCORE >= 0.5, Y, np.nan), sensitive_features=SEX)
+    assert fair.certificate_.status == "undecided" and "distorts" in fair.certificate_.verdict
 
 
 @pytest.mark.parametrize("form", ["numbers", "text"])

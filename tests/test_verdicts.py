@@ -98,8 +98,8 @@ def test_one_class_against_the_rest(no_warning):
 @pytest.mark.parametrize(
     ("y_true", "y_pred", "message"),
     [
-        (["yes", "no"], ["Y", "N"], r"\['no', 'yes'\].*\['N', 'Y'\]"),
-        (["yes", "no"], ["Yes", "no"], r"\['no', 'yes'\].*\['Yes', 'no'\]"),
+        (["good", "bad"], ["Y", "N"], r"\['bad', 'good'\].*\['N', 'Y'\]"),
+        (["hired", "out"], ["Hired", "out"], r"\['hired', 'out'\].*\['Hired', 'out'\]"),
         ([2, 1], [1, 0], r"\[1, 2\].*\[0, 1\]"),
         ([1, 0], [2, 1], r"\[0, 1\].*\[1, 2\]"),
     ],
@@ -114,6 +114,16 @@ def test_classes_that_are_named_differently_are_refused(y_true, y_pred, message)
     ):
         with pytest.raises(ValueError, match=message):
             measure()
+
+
+@pytest.mark.parametrize("decided_as", [("no", "yes"), ("N", "Y"), ("FALSE", "TRUE")])
+@pytest.mark.parametrize("observed_as", [(0, 1), (False, True), ("No", "Yes"), (-1, 1)])
+def test_two_plain_pairs_name_the_same_classes(decided_as, observed_as):
+    d, y, q = np.random.default_rng(0).integers(2, size=(3, 400))
+    y_pred, y_true = np.take(decided_as, d), np.take(observed_as, y)
+    for positive, named in [(1, None), (0, decided_as[0]), (0, observed_as[0])]:
+        recalls = pd.Series(d == positive)[y == positive].groupby(q[y == positive]).mean()
+        assert fg.equal_opportunity_difference(y_true, y_pred, q, pos_label=named) == pytest.approx(np.ptp(recalls))
 
 
 @pytest.mark.parametrize(
@@ -260,7 +270,7 @@ def test_certify_imports_no_keras(run):
         ({"y_true": ["yes", "no"] * 50, "pos_label": "approved"}, "pos_label='approved' is not among"),
         ({"threshold": 0.5, "selection_rate": 0.3}, "threshold or selection_rate, not both"),
         ({"selection_rate": 30}, "selection_rate must be"),
-        ({"constraint": "demographic_parity_ratio", "bound": None}, "a ratio needs its own"),
+        ({"constraint": "demographic_parity_ratio", "bound": None}, "a ratio or a floor needs its own"),
         ({"constraint": "equalized_odds"}, "needs the true labels"),
         ({"y_pred": np.linspace(300, 850, 100)}, "not a probability"),
         ({"y_pred": ["a", "b"] * 50, "selection_rate": 0.3}, "needs scores"),

@@ -38,11 +38,14 @@ from ..reporting.audit_result import PredictionAudit, passed_on
 from ..reporting.prediction_audit import audit_predictions, decision_record
 from ..reporting.probable_audit import ProbabilityAudit
 from ..reporting.record import file_record
+from ..reporting.withholding import WITHHELD_NOTE
 from ..storage.column_types import tidy_text
 
 # %% ../../nbs/cli/07_audit.ipynb #14901e60
 def _usable(frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
-    needed = [args.prediction, *filter(None, [args.weight, cluster_column(args)] * args.ignore_unknown)]
+    needed = [args.prediction]
+    if args.ignore_unknown:
+        needed += filter(None, [args.weight, cluster_column(args)])
     empty = frame[args.sensitive].isna().all(axis=1) & frame[needed].isna().any(axis=1)
     if (
         args.selection_rate is not None or args.top_k is not None or args.probability or not empty.any()
@@ -79,7 +82,9 @@ def _print_groups(audit: PredictionAudit) -> None:
     rates = "selection_rate.*|impact_ratio.*" if audit.outcomes.read else "scoring_rate|scoring_ratio|mean_score"
     for name in audit.tables:
         shown = passed_on(audit, name).filter(regex=f"^(n|small|{rates}|accuracy|.*_positive_rate)(?<!_low)(?<!_high)$")
-        print(f"\n{shown.rename_axis(index=None, columns=name).round(3).to_string()}")
+        print(f"\n{shown.rename_axis(index=None, columns=name).round(3).to_string(na_rep='–')}")
+        if audit.withheld and set(audit.withheld[name]) & set(shown.index):
+            print(WITHHELD_NOTE)
     for by, gaps in audit.gaps_by_table.items():
         print(f"\nBy {by}:")
         for name, value, low, high in gaps.itertuples():

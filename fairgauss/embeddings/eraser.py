@@ -167,6 +167,8 @@ class FairEraser(OneToOneFeatureMixin, Hiding):
         """
         check_choice(self.method, "method", ["flows", "linear"])
         check_number(self.shrinkage, "shrinkage", positive=True)
+        if self.shrinkage != 1 and (self.max_leak is not None or self.method == "linear"):
+            raise ValueError("shrinkage has no effect with max_leak, which chooses it, or with method='linear'.")
         if self.rank is not None:
             check_count(self.rank, "rank")
         self._start_hiding(sensitive_features)

@@ -18,6 +18,7 @@ from .problem import Problem, Search
 from ..evidence.certificate import Certificate, issue
 from ..evidence.certifying import idle_cutoff
 from ..evidence.findings import Finding, doubted
+from ..evidence.missing_outcomes import unlabelled_doubts
 from ..metrics.classes import is_plain
 from ..metrics.decisions import Decisions
 from ..metrics.question import Question
@@ -54,12 +55,13 @@ def certify_fit(
     question: Question, findings: list[Finding], notes: Sequence[str], has_cutoff: bool, **about_model: Any
 ) -> Certificate:
     "The certificate of a fit, from its held-out rows with the model's outputs, and a finding for each of their rules."
-    if not has_cutoff and (reason := idle_cutoff(question)):
-        findings = [
-            doubted(finding, reason) if rule.measure.on_decisions else finding
-            for finding, rule in zip(findings, question.rules, strict=True)
-        ]
-    return issue(question, findings, notes, **about_model)
+    idle = None if has_cutoff else idle_cutoff(question)
+    checked = []
+    for finding, rule in zip(findings, question.rules, strict=True):
+        if idle and rule.measure.on_decisions:
+            finding = doubted(finding, idle)
+        checked.append(doubted(finding, *unlabelled_doubts(question, rule)))
+    return issue(question, checked, notes, **about_model)
 
 # %% ../../nbs/estimators/08_fit_certificate.ipynb #18e52f15
 def _input_notes(copies: list[Any]) -> list[str]:

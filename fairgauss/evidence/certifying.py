@@ -11,8 +11,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.stats import chi2_contingency
 
 from ..data.attributes import Attribute, as_frame, read_attribute
 from ..data.checks import check_confidence
@@ -24,6 +22,7 @@ from .constraints import ScoreParity
 from .findings import Finding, doubted
 from .lists import read_in_lists
 from .measures import Constraint
+from .missing_outcomes import unlabelled_doubts
 from .probable_groups import ProbableRates, unrecorded
 from .rules import CompiledRule, Rule, RuleTest, compile_rules, stated_rules
 from .scored_rows import decision_rows, holds_classes, score_rows
@@ -62,19 +61,6 @@ def _grade_doubts(question: Question, rule: CompiledRule) -> list[str]:
         "(--as-classes)."
     ]
 
-# %% ../../nbs/evidence/19_certify.ipynb #0f8f6e52
-def _outcome_doubts(question: Question, measure: Constraint) -> list[str]:
-    if question.labelled is None or not measure.demands.labels or measure.name == "precision_parity":
-        return []
-    counts = pd.crosstab(question.decided().decision, question.labelled)
-    shares = counts[True] / counts.sum(axis=1)
-    if shares.min() > 0.8 * shares.max() or chi2_contingency(counts).pvalue > 0.01:
-        return []
-    return [
-        f"Outcomes are known for {shares.max():.0%} of the rows with one decision, and {shares.min():.0%} of those "
-        "with another, which distorts every error rate. Test a period whose outcomes are all known, or bound parity."
-    ]
-
 # %% ../../nbs/evidence/19_certify.ipynb #34701fbc
 def check_decisions(question: Question, measure: Constraint) -> None:
     "Refuse decisions that are not clear enough for `measure`."
@@ -111,7 +97,7 @@ def _finding(question: Question, rule: CompiledRule, decides: bool) -> Finding:
         _check_scores(question, rule.measure, decides)
         return judge_rule(rule, score_rows(question))
     check_decisions(question, rule.measure)
-    doubts = _grade_doubts(question, rule) + _outcome_doubts(question, rule.measure)
+    doubts = _grade_doubts(question, rule) + unlabelled_doubts(question, rule)
     return doubted(judge_rule(rule, decision_rows(question)), *doubts)
 
 

@@ -149,11 +149,15 @@ def _reference_doubts(rule: RuleTest, groups: Groups, test: Test) -> list[str]:
     is_over = np.ma.filled(least[:, [reference]] < rule.stated.bound * most, False).any(axis=0) & others
     if not is_over.any():
         return []
-    names = ", ".join(repr(labels[group]) for group in np.flatnonzero(is_over)[:10])
+    over = [labels[group] for group in np.flatnonzero(is_over)[:10]]
+    set_aside = (
+        " To set the unknown rows aside, pass ignore_unknown=True (--ignore-unknown)." if UNKNOWN in over else ""
+    )
     return [
         f"The bound would fail the other way round: the figure for {groups.reference!r} is under {rule.stated.bound:g} "
-        f"of that for {names}. If more is worse, as for an adverse flag, name the good outcome with pos_label. If "
-        "more is no harm, say so with one_sided=True in the rule."
+        f"of that for {', '.join(map(repr, over))}. If more is worse, as for an adverse flag, name the good outcome "
+        "with pos_label. If more is no harm, say so with one_sided=True in the rule (one_sided = true in a file of "
+        f"rules).{set_aside}"
     ]
 
 

@@ -191,7 +191,7 @@ def _figure(f: Finding, held_out: bool) -> str:
     rows = " ".join([f"{f.n_rows:,}", *kinds, "rows"])
     if f.n_clusters is not None:
         rows += f" in {f.n_clusters:,} clusters"
-    value = f"{f.gap:.3f}" if math.isfinite(f.gap) else "without limit"
+    value = "without limit" if math.isinf(f.gap) else f"{f.gap:.3f}"
     if f.judged_status == "met":
         return f"it is {value}, on {rows}"
     if f.limits is None:
@@ -199,7 +199,7 @@ def _figure(f: Finding, held_out: bool) -> str:
         return f"it is {value}, with a {percent(f.confidence)} interval of {low:.3f} to {high:.3f}, on {rows}"
     least, most = (f"{limit:.{digits_for(f)}f}" for limit in f.limits)
     span = f"from {least} to {most}" if math.isfinite(f.limits[1]) else f"at {least} or more"
-    return f"it is {value}, on {rows}, and the test puts it {span}"
+    return f"it is {value}, on {rows}, and the test puts it {span}, at a level of {percent(f.confidence)}"
 
 
 def _rate(f: Finding, value: float) -> str:
@@ -224,6 +224,8 @@ def _groups(f: Finding) -> Iterator[str]:
         yield f"Figures are withheld for groups of under {FEWEST_SHOWN}: {'; '.join(sorted(withheld)[:10])}."
     for name, edges in f.bands.items():
         cuts = ", ".join(f"{edge:.6g}" for edge in edges)
+        if f.limits is not None:  # a verdict that was saved without them keeps its words
+            yield f"The column {name} is read as a quantity."
         yield f"The bands of {name} are cut at {cuts}, and nothing is claimed inside a band."
 
 # %% ../../nbs/evidence/11_findings.ipynb #f329d2ea

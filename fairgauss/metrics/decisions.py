@@ -13,7 +13,15 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import Array
-from .classes import Classes, class_name, is_plain, listed, order_classes, positive_name
+from fairgauss.metrics.classes import (
+    Classes,
+    class_name,
+    is_plain,
+    listed,
+    order_classes,
+    plain_synonyms,
+    positive_name,
+)
 from .cutoffs import DecisionPolicy
 from .rates import Demands
 
@@ -73,13 +81,16 @@ def _ordered(classes: list[Any], pos_label: Any) -> tuple[list[Any], dict[Any, i
 
 def from_classes(predicted: Classes, labels: Classes | None, pos_label: Any) -> Decisions:
     "The decisions that `predicted` names."
+    if labels is not None and (synonyms := plain_synonyms(labels.names, like=predicted.names)):
+        labels = Classes(labels.codes, [synonyms[name] for name in labels.names])
+        pos_label = synonyms.get(pos_label, pos_label)
     ours = set(predicted.names)
     theirs = set() if labels is None else set(labels.names)
     names = sorted(ours | theirs, key=lambda each: (isinstance(each, str), each))
     if labels is not None and not (ours <= theirs or theirs <= ours or is_plain(names)):
         raise ValueError(
             f"y_true and y_pred name their classes differently: y_true has {listed(labels.names)}, "
-            f"and y_pred has {listed(predicted.names)}."
+            f"and y_pred has {listed(predicted.names)}. Recode the outcomes (--target) with the names of the decisions."
         )
     if any(isinstance(each, float) and each % 1 for each in names):
         raise ValueError("y_pred and y_true were to be read as classes, but they hold fractions.")

@@ -122,8 +122,10 @@ def _check_direction(question: Question, read: Decisions, uses_labels: bool) -> 
     if auc is not None:
         raise ValueError(
             f"High scores are taken to be for the positive class, {positive}, but its rows score lower than the others "
-            f"(an AUC of {auc:.2f}). If low scores are selected, pass lower_is_better=True (--lower-is-better). If "
-            "not, name the other class with pos_label, or insist with lower_is_better=False (--no-lower-is-better)."
+            f"(an AUC of {auc:.2f}). If low scores are selected, pass lower_is_better=True (--lower-is-better). If the "
+            "scores are for the other class, name it with pos_label. If they are 0/1 decisions and the outcome is the "
+            "bad one, such as a default, recode it so that 1 is good. Or insist with lower_is_better=False "
+            "(--no-lower-is-better)."
         )
 
 # %% ../../nbs/metrics/04_question.ipynb #4a03f379

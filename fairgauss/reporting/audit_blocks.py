@@ -82,7 +82,9 @@ def error_tables(table: pd.DataFrame) -> list[Table]:
     "The figures that need the true outcomes."
     name = table.index.name
     errors = ["accuracy", "true_positive_rate", "false_positive_rate", "mean_outcome", "mean_error"]
-    calibration = ["precision", "outcome_rate"] + ["mean_score", "calibration_error"] * ("calibration_error" in table)
+    calibration = ["precision", "outcome_rate"]
+    if "calibration_error" in table:
+        calibration += ["mean_score", "calibration_error"]
     blocks = [
         Table(f"Errors by {name}", _cells(table, errors)),
         Table(f"Calibration by {name}", _cells(table, calibration)),

@@ -57,7 +57,7 @@ def rule_table(findings: list[Finding]) -> list[Block]:
         return []
     names = _GAP_NAMES | {"score_parity": "KS gap"}
     lines = {
-        f"{number}. {f.attribute}" + f", within {f.within}" * bool(f.within): {
+        f"{number}. {f.attribute}" + (f", within {f.within}" if f.within else ""): {
             "Measure": names.get(
                 f.constraint, names.get(f"{f.constraint}_difference", f.constraint.replace("_", " ").capitalize())
             ),
@@ -175,7 +175,7 @@ def report_page(
     "The one report of audits, estimators and wrappers: the rules, the caller's `own` sections, and the audit."
     findings = audit.certificate.findings if audit.certificate else []
     strata = list(_strata_tables(findings))
-    overall: list[Block] = ["The sections below take all the strata together."] * bool(strata)
+    overall: list[Block] = ["The sections below take all the strata together."] if strata else []
     sections = {"The rules": rule_table(findings)} | own | {"Each stratum": strata + overall} | _audit_sections(audit)
     return render_page(title, lead, verdict, sections, whole)
 

@@ -103,9 +103,8 @@ def decision_record(outcomes: Outcomes) -> dict[str, str]:
     "The facts about how scores become decisions."
     read, policy = outcomes.read, outcomes.question.policy
     if read is None:
-        return {
-            "Cutoff": "None: the scores themselves are compared" + ", and low is better" * bool(policy.lower_is_better)
-        }
+        direction = ", and low is better" if policy.lower_is_better else ""
+        return {"Cutoff": f"None: the scores themselves are compared{direction}"}
     if not read.has_positive:
         return {"Classes": ", ".join(map(class_name, read.classes))}
     if policy.top_k:
@@ -227,7 +226,7 @@ def audit_predictions(
     }
     settings |= {"min_group_size": min_group_size, "attribute_kinds": attribute_kinds, "reference": reference}
     record = table_record(y_pred, groups.values if groups else attribute, *data.values())
-    record["Rows"] = f"{len(question):,}" + ", weighted" * (question.weight is not None)
+    record["Rows"] = f"{len(question):,}" + ("" if question.weight is None else ", weighted")
     record |= {} if X is None else {"Features": ", ".join(map(str, X))}
     record["Attribute as an input"] = "Not known: the audit sees only the predictions"
     record |= decision_record(Outcomes(question)) | run_record()

@@ -54,9 +54,9 @@ class _Parser(WorkSheetParser):
 
 
 def _is_uncalculated(archive: zipfile.ZipFile) -> bool:
-    "Whether the workbook asks to be recalculated. openpyxl says so of every workbook that does not deny it."
+    "Whether the workbook asks to be recalculated, or was saved without that. openpyxl reports its own defaults."
     parts = [archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml")]
-    return any(re.search(rb"fullCalcOnLoad=.(1|true)", part) for part in parts)
+    return any(re.search(rb"fullCalcOnLoad=.(1|true)|calcOnSave=.(0|false)", part) for part in parts)
 
 
 def _chosen_sheet(path: Path, book: Any, name: str | None) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...data.checks import Array, as_weights
+from ...data.checks import Array
 from ...data.sample import Sample
 from ...data.splits import check_parts
 from .rate_learner import solved_as_rates
@@ -80,9 +80,8 @@ class ScoreSource:
         part = problem.rows[positions]
         order = tuple(range(len(problem.classes)))
         if isinstance(self.model, str):
-            weight = as_weights(part.weight, len(part.X))
             fold = assign_folds(part.y) if fold is None else fold
-            trees, z = fit_trees(TrainingSet(part.X, problem.table.levels, part.y, len(order), weight, fold))
+            trees, z = fit_trees(TrainingSet(part.X, problem.table.levels, part.y, len(order), part.weights, fold))
             scale = Scale(order, probabilities=bool(order))
             return Scorer(trees, scale), scale(z)
         given = self.rows(problem, positions)
@@ -142,8 +141,8 @@ class Scored:
         train, *others = self.parts
         scores, scorer = self.scores[0], self.scorer
         levels = (*self.levels, *[0] * scores.shape[1])
-        weight = as_weights(train.weight, len(scores))
-        training = TrainingSet(scorer.visible(train.X, scores), levels, train.y, policy.n_classes, weight, self.fold)
+        visible = scorer.visible(train.X, scores)
+        training = TrainingSet(visible, levels, train.y, policy.n_classes, train.weights, self.fold)
         as_rates = solved_as_rates(train.rules, policy)
         groups = [judged_groups(rule, others[-1].cluster) for rule in others[-1].rules]
         proxies, contrasts = [], []
@@ -154,7 +153,9 @@ class Scored:
             contrasts.append(h)
         scorer = replace(scorer, proxy=proxies[0], more_proxies=tuple(proxies[1:]))
         if splits_ties:
-            ties, scores = fit_ties(replace(training, weight=weight * train.known), scores, policy.cutoff(scores))
+            ties, scores = fit_ties(
+                replace(training, weight=train.weights * train.known), scores, policy.cutoff(scores)
+            )
             scorer = replace(scorer, ties=ties)
         if any(as_rates) and policy.adjusts_by_stake and train.stake is not None:
             scorer = replace(scorer, stake=(policy.objective.stake, float(train.stake.mean())))
