@@ -182,13 +182,80 @@ def test_a_period_on_another_scale_is_a_doubt_for_twelve_periods():
     assert statuses == [("undecided", True), ("undecided", True), ("met", False)]
 
 
-def test_a_group_that_has_gone_is_named_and_a_monitor_with_one_group_left_is_not_met():
+def test_a_group_that_has_gone_is_a_doubt():
     table = months([1] * 12)
     table = table[(table.month < 8) | (table.area != "west")]
     found = fg.monitor(table.approved, table.area, period=table.month, bound=0.1)
-    assert found.status == "met" and "no rows of 'west' since 7" in found.verdict
+    assert found.status == "undecided" and "no rows for 'west' from 8 on" in found.verdict
     alone = follow(table[(table.month < 8) | (table.sex == "m")])
     assert (alone.status, alone.latest) == ("undecided", [None]) and "lack the groups" in alone.verdict
+
+
+@pytest.mark.parametrize("left", [0, 3])
+@pytest.mark.parametrize("blank", [False, True])
+def test_one_month_without_a_common_group_is_a_doubt(left, blank):
+    table = months([1] * 12)
+    table["sex"] = table.sex.mask(table.index % 5 == 0)
+    gone = table.query("month == 12 and sex == 'f'").index[left:]
+    found = follow(table.assign(sex=table.sex.mask(table.index.isin(gone))) if blank else table.drop(gone))
+    assert (follow(table).status, found.status) == ("met", "undecided") and "'f' from 12 on" in found.verdict
+
+
+def test_a_rare_group_may_miss_a_month_and_outcomes_may_be_late_but_not_for_one_group():
+    table = months([1] * 30)
+    rare = table.assign(sex=table.sex.mask((table.index % 250 == 0) & (table.month < 30), "x"))
+    found = follow(rare, bound=0.3)
+    assert found.status == "met" and "no rows of 'x' since 29" in found.verdict
+
+    def without(is_missing):
+        repaid = table.repaid.astype(float).mask(is_missing)
+        rule = {"bound": 0.1, "constraint": "equal_opportunity"}
+        return fg.monitor(table.approved, table.area, period=table.month, y_true=repaid, **rule)
+
+    assert without(table.month > 28).status == "met"
+    stopped = without((table.month > 24) & (table.area == "west"))
+    assert stopped.status == "undecided" and "no outcomes for 'west' from 25 on" in stopped.verdict
+
+
+def test_a_wrong_scale_is_a_doubt_for_as_long_as_it_goes_on():
+    table = months([1] * 27).assign(approved=lambda rows: np.where(rows.approved & (rows.month < 4), 700, 0.5))
+    for last in (15, 16, 27):
+        assert follow(table[table.month <= last], bound=0.05, threshold=600).status == "undecided"
+    assert "From 4 on, few or no rows were selected" in follow(table, bound=0.05, threshold=600).verdict
+
+
+def test_recent_periods_that_fail_the_other_way_round_are_a_doubt_only_beyond_chance():
+    rule = fg.Rule("sex", 0.8, "demographic_parity_ratio", reference="m")
+    found = follow(months([1] * 22 + [2] * 2), rules=[rule])
+    assert found.status == "undecided" and "other way round" in found.verdict
+    assert found.with_rules([replace(rule, one_sided=True)]).status == "met"
+    assert "Impact ratio" in found.to_html() and "over the highest" not in found.to_html()
+    stray = follow(months([1] * 23 + [1.3], seed=1), rules=[rule])
+    assert stray.latest[0].gap > 1.25 and stray.status == "met"
+
+
+def test_unknown_rows_that_fare_badly_of_late_are_a_doubt():
+    table = months([1] * 24)
+    is_unknown = table.area == "west"
+    is_denied = is_unknown & (table.month > 22) & (table.index % 8 > 0)
+    table = table.assign(sex=table.sex.mask(is_unknown), approved=table.approved & ~is_denied)
+    assert follow(table).status == "undecided" and "unknown rows as a group" in follow(table).verdict
+    assert follow(table, **FOUR_FIFTHS, ignore_unknown=True).status == "met"
+
+
+def test_a_pooled_figure_that_rests_on_a_group_of_under_five_is_withheld():
+    found = fg.monitor(np.r_[np.arange(500) < 189, True], ["a"] * 500 + ["solo"], period=1, bound=0.1)
+    assert found.findings[0].gap == pytest.approx(0.622) and found.to_dict()["findings"][0]["gap"] is None
+    assert "0.62" not in json.dumps(found.to_dict()) + repr(found) + found.to_html()
+
+
+def test_a_skipped_month_is_named_and_a_late_one_has_a_remedy():
+    table = months([1, 1, 1]).assign(month=lambda rows: "2026-0" + (rows.month + 2).astype(str))
+    found = follow(table[table.month != "2026-04"])
+    assert "Nothing was counted between 2026-03 and 2026-05" in found.verdict and "Nothing" not in follow(table).verdict
+    assert repr(found).split()[:3] == ["n", "ratio", "evidence"] and "raised at 20" in repr(found)
+    with pytest.raises(ValueError, match="as part of the next period"):
+        add(found, table[table.month == "2026-04"])
 
 
 def test_the_latest_period_has_certifys_figures_everywhere():
@@ -235,10 +302,21 @@ def test_a_repeated_run_changes_nothing_and_a_copy_is_refused():
     with pytest.raises(ValueError, match="rows of 3 are those of 2"):
         add(found, last, period=3)
     with pytest.raises(ValueError, match="counted already"):
-        add(found, last[::-1])
+        add(found, last[1:])
+    assert add(found, last[::-1]) is add(found, last, y_true=last.repaid) is found
     assert len(add(found, last[::-1], period=3).periods) == 3  # equal counts alone are no copy
     older = replace(found, checksums={})
     assert add(older, last[::-1]) is older
+
+
+def test_a_shuffled_copy_is_refused_at_once_if_it_has_scores_and_soon_if_not():
+    table = months([1])
+    scored = table.assign(approved=np.random.default_rng(0).random(1000))
+    with pytest.raises(ValueError, match="rows of 2 are those of 1"):
+        add(follow(scored), scored.sample(frac=1, random_state=0), period=2)
+    twice = add(follow(table), table.sample(frac=1, random_state=0), period=2)
+    with pytest.raises(ValueError, match="rows of 3 are those of 1"):
+        add(twice, table.sample(frac=1, random_state=1), period=3)
 
 
 def test_sorted_rows_may_match_by_chance_but_not_again_and_again():
@@ -335,7 +413,7 @@ def test_a_command_that_runs_again_changes_nothing(gate, ratio, status):
     assert gate(table, *START) == status
     before = Path("state").stat()
     assert gate(table, *START) == gate(table) == status
-    assert gate(table.assign(month=2)) == gate(table.assign(area="east")) == 2
+    assert gate(table.assign(month=2)) == gate(table[1:]) == 2
     assert (Path("state").stat().st_ino, Path("state").stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
 
@@ -391,3 +469,46 @@ def test_a_state_can_be_told_that_a_rule_is_one_sided(gate, option):
     assert gate(table[:1000], *START[:2], "--rules=rules.toml", "--require-met") == 3
     assert gate(table[:1000], option, "--require-met") == gate(table[1000:], "--require-met") == 0
     assert gate(table, *START, "--one-sided") == 2
+
+
+def test_one_sided_is_kept_until_the_rules_take_it_back(gate, capsys):
+    rule = '[[rule]]\nattribute = "sex"\nbound = 0.8\nconstraint = "demographic_parity_ratio"\nreference = "m"\n'
+    Path("rules.toml").write_text(rule)
+    table, options = months([2, 2]), [*START[:2], "--rules=rules.toml", "--require-met"]
+    assert gate(table[:1000], *options, "--one-sided") == gate(table[1000:], *options) == 0
+    Path("rules.toml").write_text(f"{rule}one_sided = false\n")
+    assert gate(table[1000:], *options) == 3 and "no longer one-sided" in capsys.readouterr().err
+
+
+def test_a_month_is_known_again_in_any_order_or_kind_of_file(gate, capsys):
+    table = months([1]).assign(approved=np.random.default_rng(0).random(1000).round(4), exported="2026-02-01")
+    assert gate(table, *START, "--target=repaid") == 0
+    state = Path("state").read_bytes()
+    again = table.sample(frac=1, random_state=0).assign(exported="2026-03-01")
+    again.to_parquet("again.parquet")
+    assert gate(again.assign(extra=range(1000))) == main(["monitor", "again.parquet", "--state=state"]) == 0
+    assert gate(again.assign(month=2)) == gate(again.assign(month=2), "--as-period=2") == 2
+    assert capsys.readouterr().err.count("are those of 1") == 2 and Path("state").read_bytes() == state
+
+
+def test_a_setting_that_differs_from_the_states_is_refused_or_named(gate, capsys):
+    table = months([1, 1])
+    assert gate(table[:1000]) == 2 and "There is no state at state" in capsys.readouterr().err
+    gate(table[:1000], *START[:3], "--bound=0.8", "--constraint=demographic_parity_ratio", "--missing=x")
+    for option, status, words in [
+        ("--prediction=repaid", 2, "other settings: --prediction 'approved'"),
+        ("--bound=0.9", 2, "demographic_parity_ratio')]"),
+        ("--bound=0.8", 0, ""),
+        ("--missing=y", 0, "['y'] takes the place of ['x']"),
+    ]:
+        assert gate(table[1000:], option) == status and words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["report.html", "monitor.json"])
+def test_a_lost_result_is_written_again_and_another_file_of_its_name_is_kept(gate, name):
+    table = months([1])
+    gate(table, *START, "--out=out")
+    Path("out", name).unlink()
+    assert gate(table, "--out=out") == 0 and Path("out", name).exists()
+    Path("out", name).write_text("mine")
+    assert gate(table, "--out=out") == 2 and Path("out", name).read_text() == "mine"

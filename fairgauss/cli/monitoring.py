@@ -7,6 +7,7 @@ __all__ = ['LONGEST_WAIT', 'monitor']
 
 # %% ../../nbs/cli/09_monitor.ipynb #508e836c
 import json
+import tomllib
 import warnings
 from argparse import Namespace
 from contextlib import AbstractContextManager, nullcontext
@@ -32,7 +33,7 @@ from fairgauss.cli.files import (
 )
 from .outputs import check_outputs, output_paths
 from .rule_files import check_all_tested, read_rules, with_one_spelling
-from ..data.checks import Array, FairGaussWarning
+from ..data.checks import Array, FairGaussWarning, spelling, warn
 from ..evidence.period_counts import Settings, count_periods, period_name
 from ..evidence.rules import Rule, stated_rules
 from ..loading import load
@@ -63,15 +64,29 @@ def _earlier(args: Namespace) -> RunningAudit | None:
 _OF_A_FILE = ("prediction", "target", "period", "cluster", "sheet", "keep", "missing", "decimal", "date_order")
 
 
+def _no_state(args: Namespace, earlier: RunningAudit | None) -> str:
+    return f"There is no state at {args.state}, so this would start one. " if args.state and earlier is None else ""
+
+
+def _changed(args: Namespace, what: str, remedy: str = "Leave that out") -> ValueError:
+    return ValueError(f"{args.state} was started with other settings: {what}. {remedy}, or start a new --state.")
+
+
 def _file_options(args: Namespace, earlier: RunningAudit | None) -> dict[str, Any]:
     "The options that say how to read the file: those given, or else the state's. This also completes `args`."
     kept = {} if earlier is None else earlier.file_options
     options = kept | {name: value for name in _OF_A_FILE if (value := getattr(args, name))}
-    needs_outcomes = earlier is not None and any(rule.measure.demands.labels for rule in earlier.settings.rules)
+    needs_outcomes = earlier is not None and earlier.settings.needs_outcomes
+    for name in [name for name in kept if spelling(kept[name]) != spelling(options[name])]:
+        option = f"--{name.replace('_', '-')}"
+        if name == "prediction" or (name == "target" and needs_outcomes):
+            remedy = f"If {options[name]!r} is that column under a new name, rename it in the file"
+            raise _changed(args, f"{option} {kept[name]!r}", remedy)
+        warn(f"{option} {options[name]!r} takes the place of {kept[name]!r} in {args.state}.")
     applies = {"period": args.as_period is None, "sheet": is_workbook(args.file), "target": needs_outcomes}
     vars(args).update({name: value for name, value in options.items() if applies.get(name, True)})
     if args.prediction is None:
-        raise ValueError("Name the column of scores or decisions with --prediction.")
+        raise ValueError(f"{_no_state(args, earlier)}Name the column of scores or decisions with --prediction.")
     return options
 
 
@@ -83,6 +98,17 @@ def _one_sided(rules: list[Rule]) -> list[Rule]:
     return told
 
 
+def _with_kept_sides(rules: list[Rule], kept: list[Rule], args: Namespace) -> list[Rule]:
+    "`rules`, of which each is as one-sided as the state's, unless the file of rules says otherwise."
+    if not args.rules or len(rules) != len(kept):
+        return rules
+    [tables] = tomllib.loads(args.rules.read_text("utf-8-sig")).values()
+    return [
+        replace(rule, one_sided=before.one_sided) if "one_sided" not in table and is_same_rule(rule, before) else rule
+        for rule, before, table in zip(rules, kept, tables, strict=True)
+    ]
+
+
 def _rules(args: Namespace, earlier: RunningAudit | None) -> list[Rule]:
     "The rules that the options state, or else the state's. This also completes `args.sensitive`."
     kept = [] if earlier is None else earlier.settings.rules
@@ -90,23 +116,28 @@ def _rules(args: Namespace, earlier: RunningAudit | None) -> list[Rule]:
     named = [*(name for rule in kept for name in rule.columns), *asked_for]
     from_file, args.sensitive = with_one_spelling(read_rules(args.rules) if args.rules else [], named)
     if not args.sensitive:
-        raise ValueError("Name the attribute with --sensitive, or give a file of --rules.")
+        raise ValueError(f"{_no_state(args, earlier)}Name the attribute with --sensitive, or give a file of --rules.")
     check_all_tested(from_file, asked_for, "Add a rule for it, or leave it out.")
-    stated = stated_rules(from_file or None, args.bound, args.constraint, args.min_group_size)
+    constraint = args.constraint
+    if kept and args.bound is not None and not from_file:
+        if args.bound != kept[0].bound:
+            raise _changed(args, f"the rules {kept}")
+        constraint = constraint or kept[0].constraint
+    stated = stated_rules(from_file or None, args.bound, constraint, args.min_group_size)
     asks_for_others = args.min_group_size or set(args.sensitive) != {name for rule in kept for name in rule.columns}
     if not stated and asks_for_others:
         raise ValueError("Give --bound or --rules. The rules of a state cannot be changed.")
     rules = [replace(rule, attribute=list(rule.columns or args.sensitive)) for rule in stated] or kept
-    return _one_sided(rules) if args.one_sided else rules
+    return _one_sided(rules) if args.one_sided else _with_kept_sides(rules, kept, args)
 
 
 def _check_unchanged(settings: Settings, rules: list[Rule], given: dict[str, Any], args: Namespace) -> None:
     changed = [name for name, value in given.items() if value != getattr(settings, name)]
     if changed or len(rules) != len(settings.rules) or not all(map(is_same_rule, rules, settings.rules)):
-        what = f"--{changed[0].replace('_', '-')}" if changed else "the rules"
-        raise ValueError(
-            f"{args.state} was started with other settings: {what}. Leave that out, or start a new --state."
-        )
+        raise _changed(args, f"--{changed[0].replace('_', '-')}" if changed else f"the rules {settings.rules}")
+    for number, (rule, kept) in enumerate(zip(rules, settings.rules, strict=True), 1):
+        if rule.one_sided != kept.one_sided:
+            warn(f"Rule {number} of {args.state} is {'now' if rule.one_sided else 'no longer'} one-sided.")
 
 
 def _periods(frame: pd.DataFrame, args: Namespace) -> Any:

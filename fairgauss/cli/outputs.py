@@ -30,6 +30,7 @@ RESULTS = {
 
 _OF_VECTORS = [name.replace(".csv", ".npy") for name in RESULTS["embed"]]
 OF_A_BOOSTER = ["booster.txt", "booster.json"]
+_MARKS_OF_A_MONITOR = {"report.html": b"<title>Fairness monitor</title>", "monitor.json": b'"alarm": '}
 
 
 def _results(args: Namespace) -> list[str]:
@@ -48,8 +49,9 @@ def _written(folder: Path) -> dict[str, list[str]]:
         found[command] = RESULTS[command] + OF_A_BOOSTER * (b'"retrained": true' in certificate)
     if (folder / "audit.json").is_file() and (folder / "audit.csv").is_file():
         found["audit"] = RESULTS["audit"]
-    if (folder / "monitor.json").is_file() and (folder / "report.html").is_file():
-        found["monitor"] = RESULTS["monitor"]
+    for name, mark in _MARKS_OF_A_MONITOR.items():
+        if (folder / name).is_file() and mark in (folder / name).read_bytes():
+            found["monitor"] = [*found.get("monitor", []), name]
     if (folder / "embedding.csv").is_file():
         found["embed"] = RESULTS["embed"]
     elif (folder / "embedding.npy").is_file() and (folder / MODEL_FILE).is_file():

@@ -159,6 +159,14 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "choices": ["weighted", "regression"],
         "help": "with --probability, test this estimate and not the range",
     },
+    "--bound:monitor": {"type": float, "help": "the largest gap allowed, or the least ratio"},
+    "--constraint:monitor": {
+        "choices": CONSTRAINTS,
+        "metavar": "NAME",
+        "help": "one on decisions, such as demographic_parity (the default), demographic_parity_ratio, "
+        "equalized_odds or precision_parity",
+    },
+    "--confidence:monitor": _RULE["--confidence"] | {"help": "the level of the alarm and of 'met' (default: 0.95)"},
     "--period": {"metavar": "COL", "help": "the column with each row's period, such as 2026-03"},
     "--as-period": {"metavar": "PERIOD", "help": "or one period for the whole file"},
     "--state": {"type": Path, "metavar": "FILE", "help": "where the counts and settings are kept, and added to"},
@@ -204,9 +212,9 @@ _COMMANDS = {  # A star marks a required option, and a colon one whose meaning i
     ),
     "monitor": (
         "follow rules over time, with an alarm and a pooled verdict",
-        "file --prediction --period --as-period --state --sensitive --target --rules --bound --constraint "
-        "--confidence --threshold --pos-label --lower-is-better --cluster --min-group-size --ignore-unknown --category "
-        "--one-sided --require-met --json --out",
+        "file --prediction --period --as-period --state --sensitive --target --rules --bound:monitor "
+        "--constraint:monitor --confidence:monitor --threshold --pos-label --lower-is-better --cluster "
+        "--min-group-size --ignore-unknown --category --one-sided --require-met --json --out",
     ),
     "embed": (
         "make a map that hides the attribute, or erase it from vectors",

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
-from scipy.stats import hypergeom
+from scipy.stats import binom, hypergeom
 
 from ..data.attributes import read_attribute
 from ..data.checks import Array, FairGaussWarning
@@ -89,22 +89,26 @@ class Series:
         is_known = self.sizes >= (self.rule.min_group_size or 1)
         return PairCounts(*parts), np.tile(is_known[:, first] & is_known[:, second], self.hits.shape[1])
 
-    def figure(self, periods: slice, groups: Array) -> float:
-        "The gap or ratio among `groups` over some `periods`; NaN if no two of them have a rate."
+    def figure(self, periods: slice, groups: Array, over: int | None = None) -> float:
+        """The gap or ratio among `groups` over some `periods`; NaN if no two of them have a rate.
+
+        `over` is the position among them of one that takes the reference's place."""
         hits, totals = (table[periods].sum(axis=0)[:, groups] for table in (self.hits, self.totals))
         if not (np.count_nonzero(totals, axis=1) > 1).any():
             return np.nan
+        reference = self._reference_among(groups) if over is None else over
         with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # a period may well lack a group
-            return self.measure.comparison.figure(hits, totals, self._reference_among(groups))
+            return self.measure.comparison.figure(hits, totals, reference)
 
-    def evidence(self, periods: slice, groups: Array, confidence: float) -> Evidence:
+    def evidence(self, periods: slice, groups: Array, confidence: float, over: int | None = None) -> Evidence:
         "What one look at some `periods` says about `groups`, among which the unknown rows may be."
-        figure = self.figure(periods, groups)
+        figure = self.figure(periods, groups, over)
         if np.isnan(figure):
             return Evidence(figure, 0, 1, figure)
         counts = Counts(*(table[periods].sum(axis=0)[:, groups] for table in (self.hits, self.totals)))
+        reference = self._reference_among(groups) if over is None else over
         with warnings.catch_warnings(action="ignore", category=FairGaussWarning):
-            return self.measure.comparison.evidence(figure, [counts], self._reference_among(groups), confidence)
+            return self.measure.comparison.evidence(figure, [counts], reference, confidence)
 
 
 def _series(rule: Rule, counts: pd.DataFrame, periods: pd.Index) -> list[Series]:
@@ -158,18 +162,36 @@ def _last(series: Series, rule: RuleTest, count: int) -> Finding | None:
 YEAR = 12  # Periods
 
 
+def _for_few_periods(series: Series, rule: RuleTest, count: int) -> RuleTest:
+    "`rule`, made one-sided unless the last `count` periods show, beyond chance, that it fails the other way round."
+    if series.reference is None or not series.measure.is_floor or rule.stated.one_sided:
+        return rule
+    periods, reference = slice(-count, None), series.labels.index(series.reference)
+    is_judged = np.r_[~series.small, not rule.ignore_unknown] & (series.used[periods].sum(axis=0) >= FEWEST_SHOWN)
+    others = np.setdiff1d(np.flatnonzero(is_judged), [reference])
+    confidence = 1 - (1 - rule.confidence) / max(len(others), 1)
+    if any(rule.is_beyond(series.evidence(periods, np.r_[other, reference], confidence, over=0)) for other in others):
+        return rule
+    return replace(rule, stated=replace(rule.stated, one_sided=True))
+
+
+def _span(series: Series, count: int) -> str:
+    return f"By {series.name}, " + (f"over the last {count} periods" if count > 1 else "in the latest period")
+
+
 def _recent_doubts(series: Series, rule: RuleTest) -> list[str]:
     if len(series.periods) > YEAR and (year := _last(series, rule, YEAR)):
-        span = f"By {series.name}, over the last {YEAR} periods"
+        span = _span(series, YEAR)
         if rule.shortfall(year.gap) > rule.allowance:
             return [f"{span} the figure is {year.gap:.3f}, which is outside the bound."]
         if year.doubts:
             return [f"{span} there is a doubt. {doubt}" for doubt in year.doubts]
     for count in (6, 3, 1):
-        recent = _last(series, rule, count) if count < len(series.periods) else None
+        recent = _last(series, _for_few_periods(series, rule, count), count) if count < len(series.periods) else None
         if recent is not None and recent.judged_status == Status.NOT_MET:
-            span = f"over the last {count} periods" if count > 1 else "in the latest period"
-            return [f"By {series.name}, {span} the figure is {recent.gap:.3f}, outside the bound by more than chance."]
+            return [f"{_span(series, count)} the figure is {recent.gap:.3f}, outside the bound by more than chance."]
+        if recent is not None and recent.doubts:
+            return [f"{_span(series, count)} there is a doubt. {doubt}" for doubt in recent.doubts]
     return []
 
 
@@ -184,7 +206,36 @@ def _stale_doubts(series: Series, rule: RuleTest) -> list[str]:
     return [f"By {series.name}, the latest periods lack the groups or the outcomes to test this rule on."]
 
 # %% ../../nbs/evidence/25_sequential.ipynb #42d057e1
-def _leap_doubts(series: Series) -> list[str]:
+def _stopped(table: Array) -> dict[int, int]:
+    "The columns of `table`, which has a row for each period, that have stopped; and the period from which each has."
+    from_then_on = table[::-1].cumsum(axis=0)[::-1]
+    share = from_then_on.sum(axis=1) / max(table.sum(), 1)
+    start, column = np.nonzero(from_then_on < FEWEST_SHOWN)
+    chance = binom.cdf(from_then_on[start, column], from_then_on[0, column], share[start])
+    return {int(column[at]): int(start[at]) for at in np.flatnonzero(chance < 1e-4)[::-1]}
+
+
+def _listed(names: list[str]) -> str:
+    return "; ".join(names[:10]) + (f"; and {len(names) - 10} more groups" if len(names) > 10 else "")
+
+
+def _absence_doubts(series: Series) -> list[str]:
+    is_judged = np.r_[~series.small, False]
+    for what, table in {"rows": series.rows, "outcomes": series.used}.items():
+        named = [
+            f"{series.labels[group]!r} from {period_name(series.periods[start])} on"
+            for group, start in sorted(_stopped(table).items())
+            if is_judged[group]
+        ]
+        if named:
+            return [
+                f"By {series.name}, there are few or no {what} for {_listed(named)}, which chance does not explain. "
+                "Check that they are not left out, blank or renamed. If the group has gone, start a new monitor."
+            ]
+    return []
+
+# %% ../../nbs/evidence/25_sequential.ipynb #0f879f88
+def _scale_doubts(series: Series) -> list[str]:
     rows, selected = series.rows.sum(axis=1), series.selected.sum(axis=1)
     for at in range(max(len(rows) - YEAR, 1), len(rows)):
         before = slice(max(at - YEAR, 0), at)
@@ -197,7 +248,12 @@ def _leap_doubts(series: Series) -> list[str]:
                 f"{hits_before / n_before:.1%} before. Check that the predictions are on the same scale, and start a "
                 f"new monitor if they or the model have changed. This doubt lasts for {YEAR} periods."
             ]
-    return []
+    return [
+        f"From {period_name(series.periods[start])} on, {'few or no' if decision else 'all or nearly all'} rows were "
+        "selected, unlike before. Check that the predictions are on the same scale, and start a new monitor if they "
+        "or the model have changed."
+        for decision, start in _stopped(np.c_[rows - selected, selected]).items()
+    ]
 
 # %% ../../nbs/evidence/25_sequential.ipynb #8153cc96
 def _outcome_doubts(series: Series) -> list[str]:
@@ -221,12 +277,11 @@ def _remarks(series: Series) -> list[str]:
     n, used = int(series.rows.sum()), int(series.used.sum())
     if used < n:
         remarks.append(f"This rule uses the {used:,} rows that have an outcome, of {n:,}.")
-    absent = np.flatnonzero((series.rows[-1, :-1] == 0) & ~series.small)
-    last_seen = [period_name(series.periods[np.flatnonzero(series.rows[:, group])[-1]]) for group in absent]
+    absent = np.flatnonzero((series.used[-1, :-1] == 0) & ~series.small & series.used[-1].any())
+    last_seen = [period_name(series.periods[np.flatnonzero(series.used[:, group])[-1]]) for group in absent]
     named = [f"{series.labels[group]!r} since {period}" for group, period in zip(absent, last_seen, strict=True)]
     if named:
-        more = f"; and {len(named) - 10} more groups" if len(named) > 10 else ""
-        remarks.append(f"There have been no rows of {'; '.join(named[:10])}{more}.")
+        remarks.append(f"There have been no {'outcomes' if used < n else 'rows'} of {_listed(named)}.")
     return remarks
 
 
@@ -234,7 +289,8 @@ def _finding(series: Series, rule: RuleTest) -> Finding:
     "The pooled finding on one grouping, with the doubts that the recent periods raise."
     pooled = replace(_pooled(series, rule), remarks=_remarks(series))
     recent = [doubt for doubt in _recent_doubts(series, rule) if not doubt.endswith(tuple(pooled.doubts))]
-    return doubted(pooled, *recent, *_stale_doubts(series, rule), *_leap_doubts(series), *_outcome_doubts(series))
+    missing = _stale_doubts(series, rule) + _absence_doubts(series)
+    return doubted(pooled, *recent, *missing, *_scale_doubts(series), *_outcome_doubts(series))
 
 # %% ../../nbs/evidence/25_sequential.ipynb #961f7eac
 MAX_CELLS = 5_000_000

@@ -17,9 +17,9 @@ from matplotlib.figure import Figure
 
 from ..evidence import sequential
 from ..evidence.certifying import read_sensitive
-from ..evidence.findings import Finding, digits_for, doubted, exported, finite, worst
+from ..evidence.findings import Finding, digits_for, doubted, exported, finite, headline, worst
 from ..evidence.measures import Constraint
-from ..evidence.period_counts import NewPeriods, Settings, appended, count_periods, period_name
+from ..evidence.period_counts import NewPeriods, Settings, appended, count_periods, period_name, skipped
 from ..evidence.rules import Rule, stated_rules
 from ..metrics.question import FEWEST_SHOWN
 from .audit_blocks import with_interval
@@ -37,6 +37,8 @@ def _is_outside(figures: pd.Series, finding: Finding) -> pd.Series:
 
 
 def _measure_name(finding: Finding) -> str:
+    if finding.constraint == "demographic_parity_ratio" and finding.reference is not None:
+        return "Impact ratio"
     name = finding.constraint.replace("_", " ").capitalize()
     return name if finding.is_floor else f"{name} gap"
 
@@ -68,6 +70,31 @@ _HEADLINES = {
 _CERTAINTY = (
     "It assumes that nobody is in two rows, in one period or across them. Looking after each period is allowed for."
 )
+
+
+def _rests_on_few(finding: Finding) -> bool:
+    "Whether a group of under five is among those whose rates give the figure."
+    if finding.parts:
+        return any(map(_rests_on_few, finding.parts))
+    sizes = finding.group_sizes
+    large = [label for label in sizes if label not in finding.small_groups]
+    return any(0 < sizes[label] < FEWEST_SHOWN for label in (large if len(large) > 1 else sizes))
+
+
+def _shown(finding: Finding) -> Finding:
+    "`finding`, without a figure from which the rate of a group of under five could be worked out."
+    if not _rests_on_few(finding):
+        return finding
+    nothing = (np.nan, np.nan)
+    parts = [_shown(part) for part in finding.parts]
+    return replace(finding, gap=np.nan, interval=nothing, limit=np.nan, limits=nothing, parts=parts)
+
+
+def _in_words(finding: Finding) -> str:
+    if _rests_on_few(finding):
+        reason = f"By {finding.attribute}, the figure rests on a group of under {FEWEST_SHOWN}, so it is withheld."
+        return " ".join([f"{headline(finding)}.", reason, *finding.doubts])
+    return "No groups can be compared yet." if np.isnan(finding.gap) else finding.verdict
 
 
 def _figures_alone(finding: Finding) -> dict[str, Any]:
@@ -106,7 +133,7 @@ class RunningAudit(Report, PickledByTag):
     Args:
         settings: The rules, and how the predictions are read.
         counts: The number of rows for each period, attribute, group, label and decision. A missing outcome is -1.
-        checksums: For each period, a checksum of its rows, by which a repeated run or a copy is known.
+        checksums: For each period, a checksum of its rows, by which a copy is known.
         file_options: How the command reads its files, so that a later run need not say it again.
         repeating: The periods in whose files the command found rows that seem to repeat, which is a doubt.
 
@@ -183,6 +210,10 @@ class RunningAudit(Report, PickledByTag):
             "No alarm has been raised" if self.alarm is None else f"The alarm was raised in {period_name(self.alarm)}"
         )
         sentences = [f"This covers {span}.", f"{alarm}."]
+        if holes := skipped(list(self.periods.index)):
+            before, after = map(period_name, holes[-1])
+            others = f", nor in {len(holes) - 1:,} earlier break(s)" if len(holes) > 1 else ""
+            sentences.append(f"Nothing was counted between {before} and {after}{others}.")
         if "n_labelled" in self.periods:
             sentences.append(
                 f"Of the {self.periods.n.sum():,} rows, {self.periods.n_labelled.sum():,} have an outcome."
@@ -200,19 +231,33 @@ class RunningAudit(Report, PickledByTag):
                 "there is no figure" if latest is None else f"the figure is {latest.gap:.3f}, on {latest.n_rows:,} rows"
             )
             start = f"Rule {number}. " if len(self.findings) > 1 else ""
-            pooled = "No groups can be compared yet." if np.isnan(finding.gap) else finding.verdict
-            rules.append(f"{start}{pooled} In {last} alone, {now}.")
+            rules.append(f"{start}{_in_words(finding)} In {last} alone, {now}.")
         return [self._overview, *rules, "The test assumes that nobody is in two rows."]
 
     @property
     def verdict(self) -> str:
         return " ".join(self._paragraphs)
 
+    @property
+    def _on_evidence(self) -> str:
+        level = 1 / (1 - self.settings.confidence)
+        return (
+            "The evidence is how strongly the periods so far speak against the rules. "
+            f"The alarm is raised at {level:.4g}."
+        )
+
     def __repr__(self) -> str:
-        return "\n\n".join([self._shown_periods.to_string(float_format="{:.3g}".format, na_rep="–"), *self._paragraphs])
+        periods = self._shown_periods
+        headings = {
+            name: name.replace("gap", "ratio" if finding.constraint.endswith("ratio") else "lowest")
+            for name, finding in zip(periods.filter(like="gap"), self.findings, strict=True)
+            if finding.is_floor
+        }
+        table = periods.rename(columns=headings).to_string(float_format="{:.3g}".format, na_rep="–")
+        return "\n\n".join([table, self._on_evidence, *self._paragraphs])
 
     def _with_periods(self, new: NewPeriods) -> "RunningAudit":
-        counts, checksums = appended(self.counts, self.checksums, new)
+        counts, checksums = appended(self.settings, self.counts, self.checksums, new)
         if counts is self.counts:
             return self
         sequential.check_work(self.settings, counts)
@@ -223,9 +268,9 @@ class RunningAudit(Report, PickledByTag):
     def update(
         self, y_pred: Any, sensitive_features: Any, *, period: Any, y_true: Any = None, clusters: Any = None
     ) -> "RunningAudit":
-        """Add later periods. One that has been counted, with the same rows, changes nothing.
+        """Add later periods. One that has been counted, with the same counts, changes nothing.
 
-        Other rows for such a period are refused. So are an earlier period, and an earlier period's rows in a new one.
+        Other counts for such a period are refused. So are an earlier period, and an earlier period's rows in a new one.
 
         Args:
             y_pred: Their scores or decisions, which are read as the first ones were.
@@ -294,7 +339,7 @@ class RunningAudit(Report, PickledByTag):
             "alarm": None if self.alarm is None else period_name(self.alarm),
             "collapsed": self.collapsed,
             "verdict": self.verdict,
-            "findings": [exported(finding) for finding in self.findings],
+            "findings": [exported(_shown(finding)) for finding in self.findings],
             "latest": [None if finding is None else _figures_alone(finding) for finding in self.latest],
             "periods": finite(records(self._shown_periods)),
         }
@@ -305,7 +350,9 @@ class RunningAudit(Report, PickledByTag):
                 "Measure": _measure_name(finding),
                 "Bound": f"{'At least' if finding.is_floor else 'At most'} {finding.bound:g}",
                 "Latest period": "–" if latest is None else with_interval(latest.gap, *latest.interval, ".3f"),
-                "All periods": with_interval(finding.gap, *finding.shown_limits, f".{digits_for(finding)}f"),
+                "All periods": "–"
+                if _rests_on_few(finding)
+                else with_interval(finding.gap, *finding.shown_limits, f".{digits_for(finding)}f"),
                 "Status": finding.status.replace("_", " ").capitalize(),
             }
             for number, (finding, latest) in enumerate(zip(self.findings, self.latest, strict=True), 1)
@@ -322,11 +369,9 @@ class RunningAudit(Report, PickledByTag):
             heading = f"{number}. {_measure_name(finding)} by {finding.attribute}"
             cells[heading] = figures.mask(_is_outside(periods[name], finding), figures + " ✕")
         cells["Evidence"] = periods.evidence.map(lambda value: "Over 1,000" if value > 1000 else f"{value:.1f}")
-        level = f"{1 / (1 - self.settings.confidence):.3g}"
         note = (
             f"✕ marks a figure outside its bound. A dash is one that does not exist, or that a group of under "
-            f"{FEWEST_SHOWN} gives. The evidence is how strongly the periods so far speak against the rules. The alarm "
-            f"is raised at {level}."
+            f"{FEWEST_SHOWN} gives. {self._on_evidence}"
         )
         return Table("", cells, note)
 
