@@ -314,9 +314,11 @@ def test_a_shuffled_copy_is_refused_at_once_if_it_has_scores_and_soon_if_not():
     scored = table.assign(approved=np.random.default_rng(0).random(1000))
     with pytest.raises(ValueError, match="rows of 2 are those of 1"):
         add(follow(scored), scored.sample(frac=1, random_state=0), period=2)
-    twice = add(follow(table), table.sample(frac=1, random_state=0), period=2)
-    with pytest.raises(ValueError, match="rows of 3 are those of 1"):
-        add(twice, table.sample(frac=1, random_state=1), period=3)
+    found = follow(table)  # with two coarse columns, equal counts can come by chance, even twice
+    for period in (2, 3):
+        found = add(found, table.sample(frac=1, random_state=period), period=period)
+    with pytest.raises(ValueError, match="rows of 4 are those of 1"):
+        add(found, table.sample(frac=1, random_state=4), period=4)
 
 
 def test_sorted_rows_may_match_by_chance_but_not_again_and_again():
@@ -387,7 +389,18 @@ def test_outcomes_for_the_selected_alone_can_show_only_precision():
     table = months([1] * 4)
     found = follow(table, rules=WITH_OUTCOMES, y_true=table.repaid.astype(float).where(table.approved))
     assert [each.status for each in found.findings] == ["met", "undecided", "met"]
-    assert "100% of the selected rows and 0% of the others" in found.verdict
+    assert "with one decision, and 100% of the others" in found.verdict
+
+
+def test_outcomes_that_follow_the_decision_only_of_late_or_in_one_group_are_a_doubt():
+    table = months([1] * 100)
+    table["sex"] = np.where(table.index % 25 == 0, "f", "m")
+    rules = WITH_OUTCOMES[1:2]
+    assert follow(table, rules=rules, y_true=table.repaid).status == "met"
+    for is_hit, words in [(table.month > 97, "over the last"), (table.sex == "f", "of the rows of 'f'")]:
+        repaid = table.repaid.astype(float).mask(is_hit & ~table.approved & (table.index % 4 > 0))
+        [finding] = follow(table, rules=rules, y_true=repaid).findings
+        assert any(words in doubt and "Outcomes are known" in doubt for doubt in finding.doubts)
 
 
 # The command as a gate

@@ -23,6 +23,7 @@ from .e_values import PairCounts, alarm_bets, log_wealth, pooled_limit
 from .effective_counts import Counts
 from .findings import Finding, doubted
 from .measures import Evidence
+from .missing_outcomes import outcome_doubts
 from .period_counts import NO_LABEL, Settings, column_sets, period_name
 from .rate_constraints import RateConstraint
 from .rules import Rule, RuleTest
@@ -52,10 +53,10 @@ class Series:
         self.periods = periods
         self.hits = np.stack([table(hit & is_used) for hit, _ in rates], axis=1)
         self.totals = np.stack([table(among & is_used) for _, among in rates], axis=1)
-        self.rows = table(1)  # This and the next two have shape (periods, groups)
+        self.rows = table(1)  # This and the next three have shape (periods, groups)
         self.selected = table(decision)
         self.used = table(is_used)
-        self.selected_and_used = float(counts.n @ (decision * is_used))
+        self.selected_and_used = table(decision * is_used)
         self.sizes = self.used.cumsum(axis=0)
         self.reference: str | None = None
 
@@ -257,19 +258,15 @@ def _scale_doubts(series: Series) -> list[str]:
 
 # %% ../../nbs/evidence/25_sequential.ipynb #8153cc96
 def _outcome_doubts(series: Series) -> list[str]:
-    n, used, selected = series.rows.sum(), series.used.sum(), series.selected.sum()
-    is_within_a_decision = (series.measure.rates.denominators.any(axis=1).sum(axis=1) == 1).all()
-    if is_within_a_decision or not 0 < selected < n or not 0 < used < n:
-        return []
-    hits = series.selected_and_used
-    shares = hits / selected, (used - hits) / (n - selected)
-    chance = min(hypergeom.cdf(hits, n, selected, used), hypergeom.sf(hits - 1, n, selected, used))
-    if min(shares) > 0.8 * max(shares) or chance > 0.005:
-        return []
-    return [
-        f"Outcomes are known for {shares[0]:.0%} of the selected rows and {shares[1]:.0%} of the others, which biases "
-        "this rule's rates. Give outcomes for a random sample of all the rows, or bound 'precision_parity'."
-    ]
+    rows = np.stack([series.rows - series.selected, series.selected], axis=2).astype(int)
+    labelled = np.stack([series.used - series.selected_and_used, series.selected_and_used], axis=2).astype(int)
+    labels = [*series.labels, UNKNOWN]
+    if doubts := outcome_doubts(series.measure, labels, rows.sum(axis=0), labelled.sum(axis=0)):
+        return doubts
+    for count in (YEAR, 6, 3):
+        if doubts := outcome_doubts(series.measure, labels, rows[-count:].sum(axis=0), labelled[-count:].sum(axis=0)):
+            return [f"{_span(series, count)} there is a doubt. {doubt}" for doubt in doubts]
+    return []
 
 
 def _remarks(series: Series) -> list[str]:
