@@ -96,3 +96,75 @@ def test_repeated_people_are_seldom_wrongly_met(design):
 def test_independent_rows_seldom_get_another_verdict(design):
     found = counts(design, TRIALS)
     assert found.differs <= 0.05 * TRIALS and found.guessed <= MOST
+
+
+@pytest.mark.parametrize("share", [0.03, 0.4])
+def test_customers_are_found_though_some_attributes_are_unknown(share, rng):
+    table = people(rng, 90, 50, 0.3)[0].reset_index(drop=True)
+    table = table.assign(group=table.group.mask(rng.random(len(table)) < share), amount=rng.random(len(table)))
+    assert audit(table).n_clusters == 90
+
+
+def test_a_large_customer_with_an_unknown_attribute_is_not_taken_for_a_blank(rng):
+    customer = np.r_[np.arange(500) // 5, np.full(200, 100)]
+    table = pd.DataFrame({"customer": customer, "group": customer % 2.0, "selected": rng.random(101)[customer] < 0.5})
+    table.loc[600, "group"] = np.nan
+    assert audit(table).n_clusters == 101
+
+
+def command(table, tmp_path, capsys, options):
+    table.to_csv(tmp_path / "in.csv", index=False)
+    main(["audit", str(tmp_path / "in.csv"), "--prediction=selected", "--sensitive=group", "--json", *options.split()])
+    return json.loads(capsys.readouterr().out)["certificate"]
+
+
+@pytest.fixture
+def few_refused(rng):
+    """Group c has 500 rows from 25 customers, who are all refused."""
+    customer = np.r_[np.arange(10_000) // 5, 2000 + np.arange(500) // 20]
+    group = np.where(customer < 2000, np.where(customer % 2, "a", "b"), "c")
+    selected = (rng.random(2025)[customer] < 0.5) & (group != "c")
+    return pd.DataFrame({"customer": customer, "group": group, "selected": selected})
+
+
+@pytest.mark.parametrize("size", [30, 1500])
+def test_a_guess_sets_no_group_aside(size, few_refused, tmp_path, capsys):
+    small = ["c"] * (size > 500)
+    guessed = audit(few_refused, min_group_size=size)
+    assert (guessed.n_clusters, guessed.small_groups, guessed.status) == (2025, small, "met" if small else "not_met")
+    found = command(few_refused, tmp_path, capsys, f"--bound=0.2 --min-group-size={size}")
+    assert (found["n_clusters"], found["status"]) == (2025, guessed.status)
+    tables = fg.audit_predictions(
+        few_refused.selected, few_refused.group, X=few_refused[["customer"]], min_group_size=size
+    ).tables
+    assert list(tables["group"].query("small").index) == small
+
+
+def test_declared_clusters_are_what_min_group_size_counts(few_refused, tmp_path, capsys):
+    found = command(few_refused, tmp_path, capsys, "--bound=0.2 --min-group-size=30 --cluster=customer")
+    assert found["findings"][0]["small_groups"] == ["c"]
+
+
+def test_a_guess_in_a_fit_sets_no_group_aside(few_refused, rng):
+    X = few_refused[["customer"]].assign(score=expit(rng.normal(size=len(few_refused)) + 3 * few_refused.selected - 2))
+    model = fg.FairClassifier(0.5, model=fg.ScoreColumn("score"), min_group_size=30, random_state=0)
+    certificate = model.fit(X, None, sensitive_features=few_refused.group).certificate_
+    assert certificate.group_sizes["c"] < 30 and certificate.small_groups == []
+
+
+def test_an_ignored_column_is_not_searched(few_refused, tmp_path, capsys):
+    table = few_refused.assign(amount=np.linspace(0, 1, len(few_refused)))
+    assert command(table, tmp_path, capsys, "--bound=0.2")["n_clusters"] == 2025
+    assert command(table, tmp_path, capsys, "--bound=0.2 --ignore=customer")["n_clusters"] is None
+
+
+def test_first_names_are_not_people_beside_strata_or_a_second_attribute(rng, tmp_path, capsys):
+    sex, opening = rng.integers(2, size=6000), np.arange(6000) // 20
+    name = 2 * rng.integers(200, size=6000) + sex
+    table = pd.DataFrame({"group": sex, "opening": opening, "name": name, "selected": rng.normal(0.4 * sex)})
+    table["recruiter"] = opening // 5
+    options = "--top-k=3 --list=opening --within=opening --bound=0.8 --constraint=demographic_parity_ratio"
+    found = command(table, tmp_path, capsys, options)
+    assert (found["n_clusters"], found["status"]) == (None, "not_met")
+    q = pd.DataFrame({"sex": sex, "town": (opening // 5).astype(str)})
+    assert fg.audit_predictions(table.selected > 0, q, X=table[["name"]]).notes == []

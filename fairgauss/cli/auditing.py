@@ -134,12 +134,11 @@ def audit(args: Namespace) -> int:
     names = [args.prediction, args.target, *args.sensitive, *args.probability, args.weight, args.list, cluster]
     cells = open_columns(args, [*names, *args.ignore])
     frame = _usable(typed_columns(cells, args, names, as_text=[cluster] if cluster else []), args)
-    others = other_columns(cells, names).iloc[frame.index]
+    others = other_columns(cells, [*names, *args.ignore]).iloc[frame.index]
     del cells
     q = frame[args.probability] if args.probability else sensitive_columns(frame, args.sensitive, args.quantity)
-    clusters = clusters_of(args, frame, others, q)
+    clusters = clusters_of(args, frame, others, q, rules)
     file_notes = list(args.warnings)
-    features = others.drop(columns=args.ignore, errors="ignore")
     z, y = prediction_columns(frame, args)
     result = audit_predictions(
         z,
@@ -153,7 +152,7 @@ def audit(args: Namespace) -> int:
         clusters=clusters,
         attribute_kinds=attribute_kinds(args),
         reference=_reference(args),
-        X=features if args.out and features.shape[1] else None,
+        X=others if args.out and others.shape[1] else None,
         **{name: getattr(args, name) for name in _PASSED_ON},
     )
     result = replace(result, notes=file_notes + result.notes)

@@ -9,7 +9,7 @@ __all__ = ['NOT_MET', 'open_columns', 'typed_columns', 'other_columns', 'command
 # %% ../../nbs/cli/02_files.ipynb #09177890
 import shlex
 from argparse import Namespace
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,9 @@ from ..data.attributes import read_attribute
 from ..data.checks import spelling, warn
 from ..data.tables import require_columns, too_many_levels
 from ..evidence.repeats import with_repeats
+from ..evidence.rules import Rule
 from ..metrics.cutoffs import DecisionPolicy
-from ..metrics.question import read_rows
+from ..metrics.question import GuessedClusters, read_rows
 from ..reporting.record import file_record
 from ..storage.table_files import Cells, give_types, is_nested, is_workbook, open_table
 from ..storage.workbooks import cell_text
@@ -121,12 +122,14 @@ def cluster_column(args: Namespace) -> str | None:
     return None if args.cluster is None or args.cluster.casefold() == "none" else args.cluster
 
 
-def clusters_of(args: Namespace, frame: pd.DataFrame, others: pd.DataFrame, q: pd.DataFrame) -> Any:
+def clusters_of(
+    args: Namespace, frame: pd.DataFrame, others: pd.DataFrame, q: pd.DataFrame, rules: Sequence[Rule] = ()
+) -> Any:
     "Each row's cluster. `frame` has the columns that were named, and `others` the rest."
     if args.cluster is not None:
         return complete(frame[args.cluster]) if cluster_column(args) else np.arange(len(frame))
     rows = read_rows(read_attribute(q, kinds=attribute_kinds(args)), DecisionPolicy())
-    found = with_repeats(rows, others, frame[args.score if args.command == "adjust" else args.prediction])
+    found = with_repeats(rows, others, frame[args.score if args.command == "adjust" else args.prediction], rules=rules)
     for note in found.notes:
         warn(note)
-    return np.arange(len(frame)) if found.cluster is None else found.cluster
+    return np.arange(len(frame)) if found.cluster is None else found.cluster.view(GuessedClusters)

@@ -40,6 +40,7 @@ class RowAligned:
     weight: Array | None
     cluster: Array | None
     labelled: Array | None
+    clusters_are_guessed: bool
 
     def __len__(self) -> int:
         return len(next(column for name in self._columns if (column := getattr(self, name)) is not None))
@@ -92,6 +93,7 @@ class Sample(RowAligned):
     rules: tuple["CompiledRule", ...] = ()
     labelled: Array | None = None  # Which rows have an outcome, if not all do
     stake: Array | None = None  # What each row's decision is worth, under a payoff
+    clusters_are_guessed: bool = False
 
     _columns = ("attribute", "y", "X", "weight", "cluster", "labelled", "stake")
 

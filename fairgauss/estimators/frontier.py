@@ -76,7 +76,7 @@ def frontier(selection: Selection, has_labels: bool, measured_on: str) -> pd.Dat
 def comparison(selection: Selection, held_out: Sample, has_labels: bool) -> dict[str, Any]:
     "The certificate's fields that compare the chosen model with the unconstrained one."
     policy = selection.judge.policy
-    judged = _in_groups(held_out, [judged_groups(rule, held_out.cluster) for rule in held_out.rules])
+    judged = _in_groups(held_out, [judged_groups(rule, held_out) for rule in held_out.rules])
     cards = [
         _card(kept.rows, policy, judged, [finding.gap for finding in kept.findings])
         for kept in (selection.chosen, selection.baseline)

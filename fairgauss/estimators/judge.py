@@ -110,7 +110,7 @@ class OutputPolicy:
 def scored(part: Sample, z: Any, threshold: float = 0.5) -> ScoredRows:
     "`part` with a model's outputs."
     rows = ScoredRows(part.y, as_matrix(z, "The model's output"), part.attribute, part.weight, part.cluster, threshold)
-    return replace(rows, labelled=part.labelled, stake=part.stake)
+    return replace(rows, labelled=part.labelled, stake=part.stake, clusters_are_guessed=part.clusters_are_guessed)
 
 # %% ../../nbs/estimators/02_judge.ipynb #9b18c912
 def margin(validation: Interval, n_validation: int, n_certificate: int, confidence: float) -> float:
@@ -137,9 +137,9 @@ class Candidate(NamedTuple):
     rarer_decisions: float = 1.0  # The share of rows that do not get the commonest decision, if decisions are judged
 
 
-def judged_groups(rule: CompiledRule, cluster: Array | None) -> Array:
-    "The groups in which `rule` has enough rows to judge."
-    small = small_groups(rule.attribute, cluster, rule.stated.min_group_size)
+def judged_groups(rule: CompiledRule, part: Sample) -> Array:
+    "The groups in which `rule` has enough rows of `part` to judge."
+    small = small_groups(rule.attribute, part.cluster, rule.stated.min_group_size, part.clusters_are_guessed)
     return np.unique(rule.attribute.group[judged_rows(rule.attribute, small)])
 
 
@@ -179,7 +179,7 @@ class Judge:
         self.bound = float(self.bounds[0]) if len(self.rules) == 1 else 1.0
         self.on_decisions = [rule.measure.on_decisions for rule in self.rules]
         self.by_objective = any(self.on_decisions) or policy.has_stated_objective
-        self.groups = [judged_groups(rule, sized_by.cluster) for rule in sized_by.rules]
+        self.groups = [judged_groups(rule, sized_by) for rule in sized_by.rules]
         sizing_rows = scored(sized_by, np.zeros(len(sized_by)))
         self._counted = [_counted_rows(*pair, sizing_rows) for pair in zip(self.rules, sized_by.rules, strict=True)]
         self._margins: list[tuple[Candidate, Array]] = []  # The last that were worked out, which copies share

@@ -92,4 +92,6 @@ def with_lists_as_clusters(question: Question) -> Question:
     offset = read.lists.max() + 1
     size = offset + question.clusters.max() + 1
     links = sparse.coo_array((np.ones(len(question)), (read.lists, offset + question.clusters)), (size, size))
-    return replace(question, cluster=connected_components(links)[1][read.lists], decisions=replace(read, lists=None))
+    cluster = connected_components(links)[1][read.lists]
+    are_guessed = question.cluster is None or question.clusters_are_guessed
+    return replace(question, cluster=cluster, clusters_are_guessed=are_guessed, decisions=replace(read, lists=None))

@@ -141,6 +141,7 @@ class ProbableRates:
         cluster = np.arange(len(w)) if question.cluster is None else pd.factorize(question.cluster)[0]
         self.question = question
         self.groups = groups
+        self.row_counts = (w > 0) @ groups.values
         self.sizes = (groups.values * (w > 0)[:, None] / np.bincount(cluster)[cluster, None]).sum(axis=0)
         if not self.sizes.all():
             raise ValueError(
@@ -163,6 +164,10 @@ class ProbableRates:
             sizes["(unknown)"] = np.count_nonzero(~self.groups.known)
         return pd.DataFrame(rates, sizes.index).clip(0, 1).assign(n=sizes)[["n", *rates]]
 
+    def _small(self, min_group_size: int | None) -> Array:
+        counts_rows = min_group_size is not None and self.question.clusters_are_guessed
+        return are_small(self.row_counts if counts_rows else self.sizes, min_group_size)
+
     def finding(self, rule: RuleTest) -> Finding:
         "The evidence on one rule."
         stated, measure = rule.stated, rule.measure
@@ -175,7 +180,7 @@ class ProbableRates:
             "estimated group",
             labels=self.groups.labels,
             sizes=self.sizes,
-            small=are_small(self.sizes, stated.min_group_size),
+            small=self._small(stated.min_group_size),
             n_rows=int(self.groups.known.sum()),
             n_unknown=self.n_unknown,
             reference=find_references(stated.reference, {"group": unrecorded(self.groups)}).get("group"),

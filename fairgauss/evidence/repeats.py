@@ -7,7 +7,7 @@ __all__ = ['FEWEST_KEYS', 'LEVEL', 'with_repeats']
 
 # %% ../../nbs/evidence/16_repeats.ipynb #578d8685
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ from scipy.stats import chi2
 
 from ..data.attributes import Attribute
 from ..data.checks import Array
+from ..data.groupings import select_columns
+from .rules import Rule, sensitive_names
 from ..metrics.question import Question
 
 # %% ../../nbs/evidence/16_repeats.ipynb #2dd49b1e
@@ -24,12 +26,22 @@ FEWEST_KEYS = 30
 _DECIMAL_COMMA = re.compile(r"(?<=\b0),|,(?!\d{3}\b)")  # One that cannot separate thousands
 
 
+def _ends(codes: Array, rows: Array) -> Array:
+    "The first and the last of `rows`, for up to 5,000 of the codes that repeat among them."
+    counts = np.bincount(codes[rows])
+    ends = np.empty((2, len(counts)), int)
+    ends[0, codes[rows[::-1]]] = rows[::-1]
+    ends[1, codes[rows]] = rows
+    return ends[:, counts > 1][:, :5000]
+
+
 class _Column(NamedTuple):
     name: Any
     codes: Array
     counts: Array  # Of each code
     is_whole: bool  # Whether it holds text, dates or whole numbers, as an identifier or a period does
-    pairs: Array  # The first and the last row of up to 5,000 values that repeat
+    pairs: Array  # The first and the last row of values that repeat
+    known: Array | None = None  # For an attribute, the rows that have one
 
     @classmethod
     def of(cls, values: Any, name: Any = None) -> "_Column":
@@ -37,20 +49,27 @@ class _Column(NamedTuple):
         counts = np.bincount(codes)
         texts = [_DECIMAL_COMMA.sub(".", str(value)) for value in distinct[:1000]]
         numbers = pd.to_numeric(pd.Series(texts), errors="coerce").to_numpy(float, na_value=np.nan)
-        rows = np.arange(len(codes))
-        ends = np.empty((2, len(counts)), int)
-        ends[0, codes[::-1]] = rows[::-1]
-        ends[1, codes] = rows
-        return cls(name, codes, counts, not (numbers[np.isfinite(numbers)] % 1).any(), ends[:, counts > 1][:, :5000])
+        is_whole = not (numbers[np.isfinite(numbers)] % 1).any()
+        return cls(name, codes, counts, is_whole, _ends(codes, np.arange(len(codes))))
+
+    @classmethod
+    def of_attribute(cls, cells: Array) -> "_Column":
+        is_known = ~np.isnan(cells)
+        return cls.of(cells)._replace(known=None if is_known.all() else np.flatnonzero(is_known))
 
     @property
     def n_values(self) -> int:
         return len(self.counts)
 
     def holds(self, other: "_Column") -> bool:
-        first, last = other.codes[self.pairs]
-        by_chance = len(first) * (1 - ((other.counts / len(other.codes)) ** 2).sum())
-        return bool(len(first) >= FEWEST_KEYS and by_chance >= 5 and (first != last).sum() <= by_chance / 20)
+        if self.pairs.shape[1] < FEWEST_KEYS:
+            return False
+        pairs, counts = self.pairs, other.counts
+        if other.known is not None:
+            pairs, counts = _ends(self.codes, other.known), np.bincount(other.codes[other.known])
+        first, last = other.codes[pairs]
+        by_chance = len(first) * (1 - ((counts / counts.sum()) ** 2).sum())
+        return bool(by_chance >= 5 and (first != last).sum() <= by_chance / 20)
 
 
 def _hashes(columns: list[_Column]) -> Array:
@@ -107,10 +126,10 @@ def _keys(columns: list[_Column], attributes: list[_Column], may_be_copies: bool
         yield from filter(_has_spike, _whole_rows(columns + attributes))
 
 # %% ../../nbs/evidence/16_repeats.ipynb #171b9b2c
-def _clusters(key: _Column, group: Array) -> Array:
-    is_mixed = pd.Series(group).groupby(key.codes).nunique().to_numpy() > 1
+def _clusters(key: _Column, cells: pd.DataFrame) -> Array:
+    is_mixed = (cells.groupby(key.codes).nunique() > 1).any(axis=1).to_numpy()  # A missing cell is not counted
     is_blank = is_mixed & (key.counts > 10 * np.median(key.counts[key.counts > 1]))
-    return pd.factorize(np.where(is_blank[key.codes], -1 - np.arange(len(group)), key.codes))[0]
+    return pd.factorize(np.where(is_blank[key.codes], -1 - np.arange(len(cells)), key.codes))[0]
 
 # %% ../../nbs/evidence/16_repeats.ipynb #ff5d5ad1
 LEVEL = 0.025
@@ -122,7 +141,8 @@ def _chance_of_agreement(cluster: Array, group: Array, values: Array) -> float:
     size = np.bincount(cluster)[cluster]
     e = (values - np.bincount(group, values)[group] / group_size) * (size > 1)
     squares = np.bincount(cluster, e**2)
-    lost_by_centring = e**2 @ ((size - 1) / np.maximum(group_size - 1, 1)).clip(max=1)
+    part = pd.factorize(cluster * (group.max() + 1) + group)[0]  # A cluster may have rows in several groups
+    lost_by_centring = e**2 @ ((np.bincount(part)[part] - 1) / np.maximum(group_size - 1, 1))
     T = (np.bincount(cluster, e) ** 2).sum() - squares.sum() + lost_by_centring
     variance = 2 * ((squares**2).sum() - (e**4).sum())
     if variance <= 1e-9:
@@ -131,12 +151,12 @@ def _chance_of_agreement(cluster: Array, group: Array, values: Array) -> float:
     return float(chi2.sf(freedom + T * np.sqrt(2 * freedom / variance), freedom))
 
 # %% ../../nbs/evidence/16_repeats.ipynb #e043d32e
-def _groups(attribute: Attribute) -> Array:
-    "Each row's group, with any quantity cut into tenths."
+def _coarse_cells(attribute: Attribute) -> pd.DataFrame:
+    "The attribute's columns, with any quantity cut into tenths."
     cells = pd.DataFrame(attribute.cells)
     for j in attribute.coding.continuous:
         cells[j] = np.ceil(10 * cells[j].rank(pct=True))
-    return cells.groupby(list(cells), dropna=False).ngroup().to_numpy()
+    return cells
 
 
 def _ranks(values: Any) -> Array:
@@ -160,19 +180,26 @@ def _read_columns(X: pd.DataFrame, attributes: list[_Column]) -> tuple[list[_Col
     return columns, has_identifier
 
 
-def with_repeats(question: Question, X: pd.DataFrame, y: Any, in_fit: bool = False) -> Question:
+def with_repeats(
+    question: Question, X: pd.DataFrame, y: Any, in_fit: bool = False, rules: Sequence[Rule] = ()
+) -> Question:
     "`question`, with any clusters that the columns `X` show. `y` are the predictions, or in a fit the labels if any."
-    attributes = [_Column.of(column) for column in question.attribute.cells.T]
+    names = question.attribute.coding.names
+    attribute = select_columns(question.attribute, sensitive_names(names, rules) or names)
+    attributes = [_Column.of_attribute(column) for column in attribute.cells.T]
     columns, has_identifier = _read_columns(X, attributes)
     for key in _keys(columns, attributes, may_be_copies=not has_identifier):
-        group = _groups(question.attribute)
-        cluster = _clusters(key, group)
+        cells = _coarse_cells(attribute)
+        group = cells.groupby(list(cells), dropna=False).ngroup().to_numpy()
+        cluster = _clusters(key, cells)
         sizes = np.bincount(cluster)
         if sizes @ (sizes - 1) < len(X) / 20:
             continue
         are_alike = in_fit and (y is None or sum(map(key.holds, columns)) > len(columns) / 2)
         if are_alike or _chance_of_agreement(cluster, group, _ranks(y)) < LEVEL:
-            return replace(question, cluster=cluster, notes=(*question.notes, _note(key, sizes)))
+            return replace(
+                question, cluster=cluster, clusters_are_guessed=True, notes=(*question.notes, _note(key, sizes))
+            )
     return question
 
 

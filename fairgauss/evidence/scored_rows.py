@@ -38,6 +38,7 @@ class ScoredRows(RowAligned):
         stake: What each row is worth to a `Payoff`, or `None`.
         lists: Each row's list as a number, if the best of each list are selected.
         near_cutoff: With `lists`, whether each row is close to the last selected place.
+        clusters_are_guessed: Whether nobody declared the clusters, so that `min_group_size` counts rows.
 
     Attributes:
         decisions: Each row's decision, as a class number.
@@ -61,6 +62,7 @@ class ScoredRows(RowAligned):
     stake: Array | None = None
     lists: Array | None = None
     near_cutoff: Array | None = None
+    clusters_are_guessed: bool = False
 
     _columns = ("z", "y", "attribute", "weight", "cluster", "labelled", "stake", "lists", "near_cutoff")
 
@@ -105,7 +107,8 @@ def score_rows(question: Question) -> ScoredRows:
     if z.shape[1] > 1 and pos_label is not None:
         labels = None if question.y is None else read_classes(question.y[question.known], "y_true")
         z = positive_scores(z, labels, pos_label)[:, None]
-    return ScoredRows(question.y, z, question.attribute, question.weight, question.cluster, labelled=question.labelled)
+    rows = ScoredRows(question.y, z, question.attribute, question.weight, question.cluster, labelled=question.labelled)
+    return replace(rows, clusters_are_guessed=question.clusters_are_guessed)
 
 
 def decision_rows(question: Question) -> ScoredRows:
@@ -121,6 +124,8 @@ def decision_rows(question: Question) -> ScoredRows:
     else:
         z, threshold = read.scores[:, None], read.threshold
     rows = ScoredRows(read.label, z, question.attribute, question.weight, question.cluster, threshold)
-    rows = replace(rows, lists=read.lists, near_cutoff=read.near_cutoff)
+    rows = replace(
+        rows, lists=read.lists, near_cutoff=read.near_cutoff, clusters_are_guessed=question.clusters_are_guessed
+    )
     estimated = question.policy.selection_rate is not None
     return replace(rows, estimated_threshold=estimated, classes=read.unsigned_names, labelled=question.labelled)

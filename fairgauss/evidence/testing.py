@@ -138,7 +138,7 @@ def grouped_rows(rule: CompiledRule, rows: ScoredRows) -> dict[str, tuple[Scored
     found: dict[str, tuple[ScoredRows, Array]] = {}
     for name, grouping in rule.groupings.items():
         grouped = rule.grouped(name, rows).where(counts)
-        small = small_groups(grouped.attribute, grouped.cluster, least_size)
+        small = small_groups(grouped.attribute, grouped.cluster, least_size, grouped.clusters_are_guessed)
         remain = group_sizes(grouped.attribute) > 0 if least_size is None else ~small
         if not found or grouping.coding.continuous or np.count_nonzero(remain) > 1:
             found[name] = grouped, small

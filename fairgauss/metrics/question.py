@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MIN_ROWS', 'MIN_SHARE', 'FEWEST_SHOWN', 'When', 'group_sizes', 'are_small', 'small_groups', 'judged_rows', 'Question',
-           'read_rows', 'read_predictions']
+           'GuessedClusters', 'read_rows', 'read_predictions']
 
 # %% ../../nbs/metrics/04_question.ipynb #7cba9146
 from dataclasses import dataclass, replace
@@ -44,8 +44,12 @@ def are_small(sizes: Array, min_group_size: int | None, rows: Array | None = Non
     return (sizes < FEWEST_SHOWN) | ((sizes < MIN_ROWS) & (rows < MIN_SHARE * rows.sum()))
 
 
-def small_groups(attribute: Attribute, cluster: Array | None = None, min_group_size: int | None = None) -> Array:
-    "Which groups of `attribute` are too small to judge."
+def small_groups(
+    attribute: Attribute, cluster: Array | None = None, min_group_size: int | None = None, are_guessed: bool = False
+) -> Array:
+    "Which groups of `attribute` are too small to judge. `are_guessed` is said of the clusters."
+    if are_guessed and min_group_size is not None:
+        cluster = None
     rows = None if cluster is None else group_sizes(attribute)
     return are_small(group_sizes(attribute, cluster), min_group_size, rows)
 
@@ -79,7 +83,8 @@ class Question(Sample):
     def small(self, grouping: Attribute) -> Array:
         "Which groups of `grouping` are too small to judge. A row with no weight does not count."
         rows = slice(None) if self.weight is None else self.weight > 0
-        return small_groups(grouping[rows], None if self.cluster is None else self.cluster[rows], self.min_group_size)
+        cluster = None if self.cluster is None else self.cluster[rows]
+        return small_groups(grouping[rows], cluster, self.min_group_size, self.clusters_are_guessed)
 
     def decided(self, demands: Demands = _NO_DEMANDS, measure: str = "The result") -> Decisions:
         "The decisions, if they are clear enough for a `measure` with these `demands`."
@@ -129,6 +134,10 @@ def _check_direction(question: Question, read: Decisions, uses_labels: bool) -> 
         )
 
 # %% ../../nbs/metrics/04_question.ipynb #4a03f379
+class GuessedClusters(np.ndarray):
+    "Marks the `clusters` that the command has found in a file, and passes on as a user would."
+
+
 def read_rows(
     attribute: Attribute,
     policy: DecisionPolicy,
@@ -146,7 +155,10 @@ def read_rows(
         cluster = None
     if min_group_size is not None:
         min_group_size = check_count(min_group_size, "min_group_size")
-    return Question(attribute=attribute, weight=weight, cluster=cluster, policy=policy, min_group_size=min_group_size)
+    question = Question(
+        attribute=attribute, weight=weight, cluster=cluster, policy=policy, min_group_size=min_group_size
+    )
+    return replace(question, clusters_are_guessed=isinstance(clusters, GuessedClusters))
 
 # %% ../../nbs/metrics/04_question.ipynb #e1ad22b2
 def _with_outcomes(question: Question, y_true: Any) -> Question:

@@ -198,7 +198,7 @@ def audit_predictions(
     others = {"y_pred": y_pred, "y_true": y_true, "X": None if X is None else range(len(X))}
     rows = read_rows(attribute, policy, sample_weight, clusters, min_group_size, **others)
     if X is not None and clusters is None:
-        rows = with_repeats(rows, X, y_pred)
+        rows = with_repeats(rows, X, y_pred, rules=stated)
     decides = any(rule.measure.on_decisions for rule in stated)
     question = read_in_lists(rows, y_pred, y_true, top_k, lists, "always" if decides else "if possible")
     _check_tables(question)

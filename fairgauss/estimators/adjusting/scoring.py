@@ -144,7 +144,7 @@ class Scored:
         visible = scorer.visible(train.X, scores)
         training = TrainingSet(visible, levels, train.y, policy.n_classes, train.weights, self.fold)
         as_rates = solved_as_rates(train.rules, policy)
-        groups = [judged_groups(rule, others[-1].cluster) for rule in others[-1].rules]
+        groups = [judged_groups(rule, others[-1]) for rule in others[-1].rules]
         proxies, contrasts = [], []
         for rule, judged, as_rate in zip(train.rules, rows_in_groups(train, groups), as_rates, strict=True):
             by_cell = replace(training, y=policy.cell_labels(rule, train.y))
