@@ -305,3 +305,76 @@ def test_lists_are_seldom_wrongly_met(case):
 @pytest.mark.parametrize("case", designs.FALSE_DOUBTS)
 def test_fair_strata_are_seldom_doubted(case):
     assert is_rare(designs.FALSE_DOUBTS[case], 150)
+
+
+@pytest.mark.parametrize(("size", "raised"), [(5000, 1), (100, 100)], ids=["in one stratum", "in many small ones"])
+def test_a_reference_hides_no_harm_in_a_stratum(size, raised):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"g": rng.choice(["a", "b", "ref"], 40_000), "s": np.arange(40_000) // size})
+    flagged = rng.random(40_000) < np.where((table.g == "a") & (table.s < raised), 0.55, 0.3)
+    both_ways, one_way = (
+        fg.certify(flagged, table, rules=[fg.Rule("g", **RATIO, reference="ref", within="s", one_sided=each)])
+        for each in (False, True)
+    )
+    [doubt] = both_ways.findings[0].doubts
+    assert (both_ways.status, one_way.status) == ("undecided", "met") and "strata" in doubt and "one_sided" in doubt
+
+
+def test_groups_on_either_side_of_the_reference_are_not_set_against_each_other():
+    table = pd.DataFrame({"g": np.tile(["a", "b", "ref"], 40_000), "s": np.arange(120_000) // 60_000})
+    selected = np.arange(120_000) // 3 % 100 < table.g.map({"a": 43, "b": 59, "ref": 50})
+    assert fg.certify(selected, table, rules=[fg.Rule("g", **RATIO, reference="ref", within="s")]).status == "met"
+
+
+def test_gaps_are_not_said_to_cancel_if_the_pooled_figure_is_outside_the_bound():
+    table = pd.DataFrame({"sex": np.arange(4000) % 2, "job": np.arange(4000) // 20})
+    rate = np.where(table.sex == table.job % 2, 7, 3) + table.sex * (table.job % 5 < 3)
+    certificate = fg.certify(np.arange(4000) // 2 % 10 < rate, table, rules=[fg.Rule("sex", 0.05, within="job")])
+    assert certificate.gap == pytest.approx(0.06) and "Taken together" in certificate.verdict
+    assert "cancel" not in certificate.verdict
+
+
+@pytest.mark.parametrize(("partner", "status"), [("c", "met"), ("b", "undecided")])
+def test_a_stray_row_joins_no_pair(partner, status):
+    """Group b has a stratum of its own, with `partner`, and one row in the stratum of a and c."""
+    table = pd.DataFrame({"sex": ["a", "c"] * 2000 + ["b", partner] * 2000, "job": np.arange(8000) // 4000})
+    table.loc[0, "sex"] = "b"
+    certificate = fg.certify(np.arange(8000) % 4 < 2, table, rules=WITHIN)
+    assert certificate.status == status and certificate.gap < 0.001 and "100.0%" not in certificate.verdict
+    assert "'a' with 'b'" in certificate.verdict and ("Under half" in certificate.verdict) == (partner == "b")
+
+
+@pytest.mark.parametrize("kind", ["recorded", "probable", "lower is better"])
+@pytest.mark.parametrize(("only_men", "status"), [(True, "undecided"), (False, "met")])
+def test_ties_do_not_dilute_a_ratio(only_men, status, kind):
+    rng = np.random.default_rng(0)
+    is_man = rng.random(12_000) < 0.5
+    is_best = (is_man | (not only_men)) & (rng.random(12_000) < 0.2)
+    grade = np.where(is_best, 3.0, np.where(rng.random(12_000) < 0.7, 2.0, 1.0))
+    q = fg.GroupProbabilities(pd.DataFrame({"f": 1.0 - is_man, "m": 1.0 * is_man})) if kind == "probable" else is_man
+    turned = {"lower_is_better": True} if kind == "lower is better" else {}
+    certificate = fg.certify(-grade if turned else grade, q, top_k=5, lists=np.arange(12_000) // 20, **RATIO, **turned)
+    assert certificate.gap > 0.85 and certificate.status == status
+    assert ("for 3,000 places" in certificate.verdict) == only_men
+
+
+@pytest.mark.parametrize(("lift", "status"), [(1, "undecided"), (0, "met")])
+def test_lists_that_each_select_one_row_of_one_gender_are_not_met(lift, status):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"sex": rng.integers(2, size=6000), "job": np.arange(6000) // 20})
+    score = rng.random(6000) + lift * (table.sex == table.job % 2)
+    assert fg.certify(score, table, rules=WITHIN, top_k=1, lists=table.job).status == status
+    winners = score.groupby(table.job).rank(ascending=False) == 1
+    assert "cannot be seen" in fg.certify(winners, table, rules=WITHIN).verdict
+
+
+def test_a_stray_row_in_a_small_stratum_joins_no_pair():
+    table = pd.DataFrame({"sex": ["a", "c"] * 2000 + ["b", "c"] * 2000 + ["a", "b"], "job": np.arange(8002) // 4000})
+    assert fg.certify(np.arange(8002) % 4 < 2, table, rules=WITHIN).status == "met"
+
+
+def test_stray_rows_still_count_in_their_own_stratum():
+    table = pd.DataFrame({"sex": ["a", "b"] * 4000 + ["a"] * 1000 + ["b"] * 4, "job": np.arange(9004) // 8000})
+    hired = np.r_[np.arange(8000) % 4 < 2, table.sex[8000:] == "a"]
+    [finding] = fg.certify(hired, table, rules=WITHIN).findings
+    assert finding.status == "undecided" and finding.strata["1"]["outcome"] == "outside the bound"

@@ -20,13 +20,13 @@ from ..data.tables import require_columns
 from .certificate import Certificate, issue
 from .constraints import ScoreParity
 from .findings import Finding, doubted
-from .lists import read_in_lists
+from .lists import read_in_lists, with_tie_doubt
 from .measures import Constraint
 from .missing_outcomes import unlabelled_doubts
 from .probable_groups import ProbableRates, unrecorded
 from .rules import CompiledRule, Rule, RuleTest, compile_rules, stated_rules
-from .scored_rows import decision_rows, holds_classes, score_rows
-from .testing import judge_rule
+from .scored_rows import holds_classes, score_rows
+from .testing import judge_decisions, judge_rule
 from ..metrics.cutoffs import DecisionPolicy
 from ..metrics.question import Question, When, read_rows
 
@@ -98,7 +98,7 @@ def _finding(question: Question, rule: CompiledRule, decides: bool) -> Finding:
         return judge_rule(rule, score_rows(question))
     check_decisions(question, rule.measure)
     doubts = _grade_doubts(question, rule) + unlabelled_doubts(question, rule)
-    return doubted(judge_rule(rule, decision_rows(question)), *doubts)
+    return doubted(judge_decisions(rule, question), *doubts)
 
 
 def certify_question(question: Question, rules: list[Rule], confidence: float, ignore_unknown: bool) -> Certificate:
@@ -118,11 +118,19 @@ def certify_question(question: Question, rules: list[Rule], confidence: float, i
     return issue(replace(question, decisions=None), findings, notes, collapsed=collapsed, n_labelled=n_labelled)
 
 
+def _probable_finding(rates: ProbableRates, rule: RuleTest) -> Finding:
+    return with_tie_doubt(
+        rates.finding(rule), rates.asked, lambda each: ProbableRates(each, rates.groups).finding(rule)
+    )
+
+
 def certify_probable(rates: ProbableRates, rules: list[Rule], confidence: float, ignore_unknown: bool) -> Certificate:
     "The certificate for `rules`, where the groups are known only as probabilities."
     question = rates.question
     confidence = check_confidence(confidence)
-    findings = [rates.finding(RuleTest(rule, confidence, ignore_unknown, n_tests=len(rules))) for rule in rules]
+    findings = [
+        _probable_finding(rates, RuleTest(rule, confidence, ignore_unknown, n_tests=len(rules))) for rule in rules
+    ]
     check_decisions(question, rules[0].measure)
     return issue(question, findings, collapsed=not np.ptp(question.decided().decision[question.weights > 0]))
 

@@ -101,7 +101,7 @@ def break_together(rule: RuleTest, strata: Strata) -> bool:
     "Whether the strata's own gaps are too large for all of them to be within the bound."
     comparison = strata.measure.comparison or GAP
     line = comparison.line(rule.stated.bound)
-    is_one_way = comparison.is_floor and strata.rows.reference in strata.judged
+    is_one_way = strata.is_to_reference and bool(rule.stated.one_sided)
     found = []
     for values, among in strata.measure.terms(strata.rows, strata.stratum):
         cells = _cells(strata, values, among)

@@ -136,6 +136,7 @@ class ProbableRates:
         read = question.decided(SELECTION.demands(is_floor=True), "An audit from GroupProbabilities")
         if question.policy.selection_rate is not None:
             raise ValueError("With GroupProbabilities, the cutoff must be fixed. Pass threshold, not selection_rate.")
+        self.asked = question  # With its lists, which `question` has only as clusters
         question = with_lists_as_clusters(question)
         w = question.weights
         cluster = np.arange(len(w)) if question.cluster is None else pd.factorize(question.cluster)[0]

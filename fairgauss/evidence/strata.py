@@ -19,7 +19,7 @@ from ..data.groupings import with_unknown
 from .measures import Constraint, Evidence
 from .rules import RuleTest
 from .scored_rows import ScoredRows
-from ..metrics.question import group_sizes
+from ..metrics.question import FEWEST_SHOWN, group_sizes
 from ..metrics.rates import Sums
 
 # %% ../../nbs/evidence/13_strata.ipynb #e26ff0ee
@@ -69,7 +69,10 @@ class Strata:
         self.layer[counted], layers = pd.factorize(stratum[counted] * len(rows) + self.denominator[counted])
         self.denominator_of_layer = layers % len(rows)
         self.weight = np.zeros((len(layers), len(rows.attribute.coding.groups) + 1))  # The unknown group is the last
-        np.add.at(self.weight, (self.layer[counted], rows.attribute.group[counted]), rows.weights[counted])
+        self.count = np.zeros(self.weight.shape, int)
+        cells = self.layer[counted], rows.attribute.group[counted]
+        np.add.at(self.weight, cells, rows.weights[counted])
+        np.add.at(self.count, cells, 1)
 
     @cached_property
     def wanted(self) -> list[Pair]:
@@ -82,12 +85,28 @@ class Strata:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        "Those of them that meet in some stratum."
-        return [pair for pair in self.wanted if self.shared(pair).any()]
+        "Those of them that meet in more than a few stray rows, or if none does, those that meet at all."
+        meeting = [pair for pair in self.wanted if self.shared(pair).any()]
+        return [pair for pair in meeting if not self._barely_meet(pair)] or meeting
+
+    def _barely_meet(self, pair: Pair) -> bool:
+        shared = self.shared(pair)
+        count, weight = self.count[:, pair], self.weight[:, pair]
+        are_few = count[shared].sum(axis=0) < FEWEST_SHOWN
+        return bool((are_few & (weight[shared].sum(axis=0) < weight.sum(axis=0) / 2)).any())
+
+    @cached_property
+    def holds(self) -> Array:
+        "Whether each layer holds each group. Stray rows count only if no groups meet without them."
+        is_stray = self.count < FEWEST_SHOWN
+        for table in (self.count, self.weight):
+            is_stray &= 10 * table * table.sum() < np.outer(table.sum(axis=1), table.sum(axis=0))
+        holds = (self.weight > 0) & ~is_stray
+        return holds if any(holds[:, pair].all(axis=1).any() for pair in self.wanted) else self.weight > 0
 
     def shared(self, pair: Pair) -> Array:
         "Which layers hold both groups."
-        return self.weight[:, pair].min(axis=1) > 0
+        return self.holds[:, pair[0]] & self.holds[:, pair[1]]
 
     def standardised(self, layers: Array, groups: Any) -> ScoredRows:
         "The rows of `groups` in `layers`, weighted so that every group has the same mix of them."
@@ -121,7 +140,13 @@ class Strata:
     @property
     def are_alike(self) -> bool:
         "Whether every pair is compared over the same strata."
-        return all((self.shared(pair) == self.shared(self.pairs[0])).all() for pair in self.wanted)
+        first = self.shared(self.pairs[0])
+        return self.pairs == self.wanted and all((self.shared(pair) == first).all() for pair in self.pairs)
+
+    @property
+    def is_to_reference(self) -> bool:
+        "Whether the figure is a ratio to a reference group, which looks in one direction only."
+        return self.measure.is_floor and self.rows.reference in self.judged
 
     def sums(self) -> Sums | None:
         "The standardised sums. Unless all pairs have the same strata, each pair has rows of its own in the result."
@@ -145,14 +170,27 @@ class Strata:
         return (compared / every)[every.any(axis=1)].fillna(0).min().to_numpy()
 
 # %% ../../nbs/evidence/13_strata.ipynb #12487755
+def _is_far_over_reference(rule: RuleTest, measure: Constraint, rows: ScoredRows, confidence: float) -> bool:
+    "Whether the reference's ratio to some other group is wholly outside the bound."
+    between_any = replace(rows, reference=None)
+    if measure.gap(between_any) >= rule.stated.bound or not rule.is_beyond(measure.evidence(between_any, confidence)):
+        return False
+    group = rows.attribute.group
+    others = np.unique(group[group != rows.reference]).tolist()
+    turned = (replace(rows.where((group == g) | (group == rows.reference)), reference=g) for g in others)
+    return any(rule.is_beyond(measure.evidence(pair, 1 - (1 - confidence) / len(others))) for pair in turned)
+
+
 def each_stratum(rule: RuleTest, strata: Strata, labels: list[str]) -> dict[str, dict[str, Any]]:
     "What each stratum shows by itself, by its label."
     is_judged = np.isin(strata.rows.attribute.group, strata.judged)
     rows = replace(strata.rows.where(is_judged), estimated_threshold=False)
     layer = strata.layer[is_judged]
-    is_compared = np.any([strata.shared(pair) for pair in strata.pairs], axis=0)[layer] & (layer >= 0)
+    has_pair = np.any([strata.count[:, pair].all(axis=1) for pair in strata.wanted], axis=0)  # Stray rows count here
+    is_compared = has_pair[layer] & (layer >= 0)
     members = pd.Series(layer).groupby(strata.stratum[is_judged]).indices
     confidence = 1 - (1 - rule.confidence) / len(members)
+    looks_back = strata.is_to_reference and not rule.stated.one_sided
     found = {}
     for number, at in members.items():
         alone = rows[at]
@@ -162,7 +200,10 @@ def each_stratum(rule: RuleTest, strata: Strata, labels: list[str]) -> dict[str,
         if is_compared[at].any():
             with warnings.catch_warnings(action="ignore"):  # that a stratum selects nobody is no news
                 evidence = strata.measure.evidence(alone, confidence)
+                is_over = looks_back and _is_far_over_reference(rule, strata.measure, alone, confidence)
             own |= {"gap": evidence.estimate, "low": evidence.low, "high": evidence.high}
-            own["outcome"] = "outside the bound" if rule.is_beyond(evidence) else "pooled"
+            own["outcome"] = "far over the reference" if is_over else "pooled"
+            if rule.is_beyond(evidence):
+                own["outcome"] = "outside the bound"
         found[labels[number]] = own
     return found

@@ -84,6 +84,8 @@ def _strata_tables(findings: list[Finding]) -> Iterator[Block]:
             for name, each in shown_strata(part).items()
         }
         note = f"The figure is {part.measure}, in that stratum. Its interval allows for the number of strata."
+        note += " “Pooled” means that it counts in the pooled figure, and is not shown to break the bound by itself."
+        note += " The verdict's rates are adjusted for the strata, so they can differ from the table of groups."
         if shown_strata(part) != part.strata:
             note += f" It is withheld where the stratum has under {FEWEST_SHOWN} of some group."
         yield Table(f"By {part.attribute}, within {part.within}", pd.DataFrame(lines).T.rename_axis(part.within), note)
