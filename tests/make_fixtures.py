@@ -72,6 +72,7 @@ def fit_arguments(name):
         "adjusted_grades": ["grade"],
         "adjusted_quantity": ["score"],
         "adjusted_regressor": ["score"],
+        "adjusted_stages": ["score"],
         "adjusted_trees": ["job"],
         "default_bound": ["score"],
         "default_regressor": ["score"],
@@ -336,6 +337,9 @@ def estimators():
         "adjusted_grades": Classifier(0.1, model=fg.ScoreColumn("grade"), threshold=2, confidence=None, **aware),
         "adjusted_quantity": Classifier(0.4, model=score, selection_rate=0.3, certificate_fraction=0.4, **aware),
         "adjusted_regressor": Regressor(rules=on_scores, model=score, **aware),
+        "adjusted_stages": Classifier(
+            rules=[fg.Rule("sex", 0.15, "score_parity"), fg.Rule("region", 0.85, "recall_floor")], model=score, **aware
+        ),
         "default_bound": Classifier(model=score, **aware),
         "default_regressor": Regressor(model=score, **aware),
         "constant_regressor": Regressor(0.01, model=LeastSquares()),

@@ -32,7 +32,6 @@ from combinations import (
     words,
     working_cases,
 )
-from known_failures import known_failure  # noqa: F401
 from routes import MODELS, Call, Refused, given_predictions, make_table, take
 
 CASES = working_cases()

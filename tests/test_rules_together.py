@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from known_failures import known_failure  # noqa: F401
 from routes import Refused, command
 from scipy.special import expit
 from scipy.stats import ks_2samp
