@@ -126,7 +126,8 @@ def test_audit_certifies_the_users_rule(cli, tmp_path):
     result = json.loads(printed)
     assert status == 3 and result["positive_class"] == "approved" and result["certificate"]["n_clusters"] == 300
     assert result["certificate"]["gap"] == result["equal_opportunity_ratio"] == pytest.approx(expected)
-    assert "almost anything" in cli(*arguments, "--bound", 0.05)[2] and "a ratio needs its own" in cli(*arguments)[2]
+    assert "almost anything" in cli(*arguments, "--bound", 0.05)[2]
+    assert "a ratio or a floor needs its own" in cli(*arguments)[2]
 
     by_district = ["audit", path, "--prediction", "score", "--sensitive", "district"]
     assert "--category" in cli(*by_district)[2]
@@ -141,7 +142,7 @@ def test_fit_takes_the_users_rule(cli, tmp_path):
     )
     arguments = ["fit", tmp_path / "t.csv", "--target", "hired", "--sensitive", "sex", "--out", tmp_path]
     arguments += ["--constraint", "demographic_parity_ratio", "--selection-rate", 0.3, "--pos-label", "no"]
-    assert "a ratio needs its own" in cli(*arguments)[2]
+    assert "a ratio or a floor needs its own" in cli(*arguments)[2]
     cli(*arguments, "--bound", 0.5, "--confidence", "none", "--weight", "w", "--cluster", "person", "--split", "part")
     model = fg.load(tmp_path)
     assert model.confidence is None and sorted(model.certificate_rows_) == list(range(400, 600))

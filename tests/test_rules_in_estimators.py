@@ -144,7 +144,7 @@ def test_a_small_group_blocks_met_unless_it_is_set_aside():
 @pytest.mark.parametrize(
     ("options", "arguments", "message"),
     [
-        ({"constraint": "demographic_parity_ratio"}, {}, "a ratio needs its own"),
+        ({"constraint": "demographic_parity_ratio"}, {}, "a ratio or a floor needs its own"),
         ({"threshold": 0.5, "selection_rate": 0.3}, {}, "not both"),
         ({"threshold": 600}, {}, "threshold must be"),
         ({"pos_label": "granted"}, {}, "pos_label='granted' is not among"),

@@ -2,6 +2,7 @@
 
 import html
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,9 @@ def test_each_finding_is_what_its_rule_gives_alone_and_the_status_is_the_worst()
     certificate = fg.certify(SCORE, PEOPLE.assign(code=np.arange(N) % 99), rules=RULES, y_true=Y)
     for rule, finding in zip(RULES, certificate.findings, strict=True):
         alone = fg.certify(SCORE, PEOPLE[rule.attribute], bound=rule.bound, constraint=rule.constraint, y_true=Y)
-        assert [finding] == alone.findings and finding.n_rows == PEOPLE[rule.attribute].count()
+        assert [replace(finding, limits=alone.limits)] == alone.findings
+        assert finding.limits[0] <= alone.limits[0] and finding.limits[1] >= alone.limits[1]  # for the number of rules
+        assert finding.n_rows == PEOPLE[rule.attribute].count()
     assert [finding.status for finding in certificate.findings] == ["met", "met", "not_met"]
     assert (certificate.status, certificate.gap) == ("not_met", certificate.findings[2].gap)
     assert fg.certify(SCORE, PEOPLE, rules=RULES[:2], y_true=Y).verdict.startswith("All 2 rules are met")
@@ -69,7 +72,8 @@ def test_a_rules_reference_is_the_group_that_the_others_are_compared_with():
     ]
     audit = fg.audit_predictions(SCORE, PEOPLE, rules=rules)
     ratio, gap, ks = audit.certificate.findings
-    assert ratio.gap == pytest.approx(rates["none"] / rates["some"]) and ratio.status == "met"
+    assert ratio.gap == pytest.approx(rates["none"] / rates["some"])
+    assert rates["some"] < 0.8 * rates["degree"] and (ratio.status, ratio.judged_status) == ("undecided", "met")
     assert gap.gap == pytest.approx(rates["degree"] - rates["some"]) and "compared with 'some'" in gap.verdict
     assert ks.gap == pytest.approx(ks_2samp(scores["degree"], scores["some"]).statistic)
     assert audit.tables["school"].impact_ratio.min() == pytest.approx(ratio.gap)

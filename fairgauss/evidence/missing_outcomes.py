@@ -26,7 +26,10 @@ def _is_distorted(measure: Constraint) -> bool:
     "Whether `measure` changes when the rows of one decision are thinned."
     if not (measure.on_decisions and measure.demands.labels):
         return False
-    return not isinstance(measure, RateConstraint) or bool(measure.rates.denominators.any(axis=1).all(axis=1).any())
+    if not isinstance(measure, RateConstraint):
+        return True
+    cells_by_decision = measure.rates.denominators.sum(axis=1)
+    return bool((cells_by_decision.min(axis=1) > 0).any())
 
 
 def outcome_doubts(measure: Constraint, labels: Sequence[str], rows: Array, labelled: Array) -> list[str]:
