@@ -259,7 +259,7 @@ def behaviour(saved, recorded=None):
 # The examples
 
 EMBEDDINGS = ("eraser", "linear_eraser", "pca", "autoencoder", "tsne")
-NOT_PICKLED = ("adjusted_grades", "retrained_trees")  # to save room
+NOT_PICKLED = ("adjusted_grades", "adjusted_trees", "retrained_trees")  # to save room
 JOBLIB_ALONE = ("adjusted_own", "audit", "audit_probabilities", "constant_regressor", "retrained_sklearn")
 BY_SEX_ALONE = (
     "adjusted_grades",
