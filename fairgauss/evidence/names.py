@@ -47,7 +47,8 @@ def as_constraint(constraint: "str | Constraint", decisions: bool = True) -> "Co
         constraint = _built(CONSTRAINTS[check_choice(constraint, "constraint", CONSTRAINTS)])
     if constraint.on_decisions and not decisions:
         raise ValueError(
-            f"constraint {constraint.name!r} judges decisions, and a regressor makes none. Use 'score_parity'."
+            f"constraint {constraint.name!r} judges decisions, and a regressor makes none. Use 'score_parity', "
+            "'distance_correlation' or 'mean_ratio'."
         )
     return constraint
 
