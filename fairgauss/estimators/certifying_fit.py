@@ -17,7 +17,7 @@ from .frontier import comparison
 from .problem import Problem, Search
 from ..evidence.certificate import Certificate, issue
 from ..evidence.certifying import idle_cutoff
-from ..evidence.findings import Finding, doubted
+from ..evidence.findings import Finding, doubted, worst
 from ..evidence.missing_outcomes import unlabelled_doubts
 from ..metrics.classes import is_plain
 from ..metrics.decisions import Decisions
@@ -52,7 +52,12 @@ def answered(question: Question, z: Array, threshold: float, y: Any, classes: li
 
 # %% ../../nbs/estimators/08_fit_certificate.ipynb #658176da
 def certify_fit(
-    question: Question, findings: list[Finding], notes: Sequence[str], has_cutoff: bool, **about_model: Any
+    question: Question,
+    findings: list[Finding],
+    notes: Sequence[str],
+    has_cutoff: bool,
+    rows_needed: int | None,  # For a comfortable table, if this one is not
+    **about_model: Any,
 ) -> Certificate:
     "The certificate of a fit, from its held-out rows with the model's outputs, and a finding for each of their rules."
     idle = None if has_cutoff else idle_cutoff(question)
@@ -61,7 +66,8 @@ def certify_fit(
         if idle and rule.measure.on_decisions:
             finding = doubted(finding, idle)
         checked.append(doubted(finding, *unlabelled_doubts(question, rule)))
-    return issue(question, checked, notes, **about_model)
+    lacks_rows = worst(finding.judged_status for finding in checked) == "undecided"
+    return issue(question, checked, notes, table_rows_needed=rows_needed if lacks_rows else None, **about_model)
 
 # %% ../../nbs/estimators/08_fit_certificate.ipynb #18e52f15
 def _input_notes(copies: list[Any]) -> list[str]:
@@ -85,6 +91,7 @@ def certify_search(problem: Problem, search: Search) -> Certificate:
         findings,
         [*_input_notes(copies), *selection.notes, *conflict_notes(selection, search.learner)],
         has_cutoff=problem.policy.is_cut,
+        rows_needed=problem.plan.rows_needed(len(problem.rows)),
         collapsed=selection.collapsed,
         n_labelled=None if rows.labelled is None else int(rows.labelled.sum()),
         **fields,

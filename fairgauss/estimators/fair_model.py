@@ -90,7 +90,7 @@ class FairModel(FairEstimator):
             validation_rows: The rows that rank the models, as positions or a mask. By default they are drawn, or for
                 an adjusted model, cross-fitted.
             certificate_rows: The rows that the certificate rests on. By default, they are drawn. Naming them vouches
-                that they are new to a fitted model.
+                that they are new to a fitted model, and the test then uses no others.
 
         Returns:
             The estimator. Its `certificate_` says whether the bound is met.
@@ -158,12 +158,12 @@ class FairModel(FairEstimator):
         rows = replace(rows, X=x, y=y, labelled=labelled, stake=stake)
         return Problem(rows, self.table_, policy, self._ordered_classes(), self._seed(), given, columns), X
 
-    def _share(self, part: str, own_rows: Any) -> float:
-        "The share of the rows to draw for validation, or for the certificate."
+    def _share(self, part: str, own_rows: Any) -> float | None:
+        "The share of the rows that the user has stated for validation, or for the certificate."
         fraction = getattr(self, f"{part}_fraction")
         if fraction is not None and own_rows is not None:
             raise ValueError(f"Give {part}_fraction or {part}_rows, but not both: no such rows would be drawn.")
-        return check_number(0.2 if fraction is None else fraction, f"{part}_fraction", positive=True, below=0.5)
+        return None if fraction is None else check_number(fraction, f"{part}_fraction", positive=True, below=0.5)
 
     def _with_rules(self, problem: Problem, rules: list[Rule], validation_rows: Any, certificate_rows: Any) -> Problem:
         attribute = problem.rows.attribute
@@ -172,7 +172,8 @@ class FairModel(FairEstimator):
         if attribute is None and self.use_attribute:
             raise ValueError("use_attribute=True needs sensitive_features.")
         confidence = 0.95 if self.confidence is None else check_confidence(self.confidence)
-        shares = self._share("validation", validation_rows), self._share("certificate", certificate_rows)
+        validation_share = self._share("validation", validation_rows) or problem.validation_share
+        certificate_share = self._share("certificate", certificate_rows)
         if attribute is None:
             return problem
         compiled = compile_rules(rules, attribute, confidence, self.ignore_unknown, bands=bool(problem.classes))
@@ -183,7 +184,8 @@ class FairModel(FairEstimator):
             rows=replace(problem.rows, attribute=attribute, rules=compiled),
             by_sequence=self.confidence is not None,
             use_attribute=self.use_attribute,
-            shares=shares,
+            validation_share=validation_share,
+            certificate_share=certificate_share,
             validation_rows=validation_rows,
             certificate_rows=certificate_rows,
         )

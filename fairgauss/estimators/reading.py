@@ -79,6 +79,10 @@ class OwnModelMethod(Method):
 
     settings = ("method",)
 
+    @property
+    def has_folds(self) -> bool:
+        return True
+
     def as_table(self, X: Any) -> Any:
         return from_polars(X) if isinstance(self.model, str) else as_table(X, self.model)
 

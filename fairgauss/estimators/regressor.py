@@ -53,12 +53,13 @@ class FairRegressor(RegressorMixin, FairModel):
         batch_size: Rows in each of those steps. By default a sixteenth of the training rows, within 512 to 2,048.
         learning_rate: Their first learning rate, for Adam, which decays to 0. By default 0.01.
         validation_fraction: Share of the rows that chooses among networks, or a `Learner`'s models. By default 0.2.
-        certificate_fraction: Share of the rows kept for the certificate. By default 0.2.
+        certificate_fraction: Share of the rows kept for the certificate, whose test then uses no others. By default,
+            what the bound needs, from a tenth to a half.
         verbose: Whether to show progress: `True`, `False`, or "auto" for a bar that appears after two seconds.
 
     Attributes:
         certificate_: The `Certificate`, or `None` after a fit with no `sensitive_features`.
-        certificate_rows_: The positions of the rows that it rests on.
+        certificate_rows_: The positions of the rows that were held out for it.
         split_sizes_: The number of rows in each part.
         frontier_: A table of every model that was tried: its figures, the rows that they are from, and its outcome.
         model_: The chosen model, which takes `encode(X)`: a plain Keras model, or the adjustment of the scores.

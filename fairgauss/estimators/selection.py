@@ -16,6 +16,7 @@ import numpy as np
 
 from ..data.checks import Array
 from ..data.sample import Sample
+from .cross_fitted_test import CrossFittedTest
 from .judge import Candidate, Judge, OutputPolicy, rows_in_groups, scored
 from .learners import Learner, Task
 from ..evidence.findings import Finding, doubted, worst
@@ -138,7 +139,12 @@ def _as_second_try(kept: TestedCandidate) -> TestedCandidate:
 
 
 def select(
-    learner: Learner, task: Task, judge: Judge, held_out: Sample, run: Callable[[Any, Array], Array]
+    learner: Learner,
+    task: Task,
+    judge: Judge,
+    held_out: Sample,
+    run: Callable[[Any, Array], Array],
+    cross_fitted: CrossFittedTest | None = None,
 ) -> Selection:
     "Choose among the candidates that `learner` offers. `run(model, X)` gives a finished model's outputs."
     policy = judge.policy
@@ -147,7 +153,10 @@ def select(
         model = learner.finish(task, candidate.state)
         z = candidate.z if policy.selection_rate is None else run(model, judge.X)
         rows = scored(held_out, run(model, held_out.X), judge.rows(z).threshold)
-        findings = [judge_rule(rule, policy.as_seen_by(rule, rows)) for rule in held_out.rules]
+        if cross_fitted is None:
+            findings = [judge_rule(rule, policy.as_seen_by(rule, rows)) for rule in held_out.rules]
+        else:
+            findings = cross_fitted.findings(candidate.state, judge.rows(candidate.z), rows, policy)
         return TestedCandidate(candidate, model, rows, findings)
 
     found = list(learner.offer(task, judge))

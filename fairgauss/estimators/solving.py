@@ -110,6 +110,7 @@ def solve(problem: Problem, method: Method, verbose: bool | str = False) -> Fit:
         if not problem.rows.rules:
             return Fit(method.unconstrained(problem, bar), method.n_iter)
         problem.rows.attribute.report_missing("they train the task, but not the penalty")
+        problem = problem.planned("validation_fraction" in method.settings, method.has_folds)
         search = method.search(problem, bar)
     selection = search.selection
     certificate = certify_search(problem, search)

@@ -21,6 +21,7 @@ from fairgauss.evidence.findings import (
     exported,
     finite,
     headline,
+    outlook,
     percent,
     worst,
 )
@@ -79,6 +80,7 @@ class Certificate(PickledByTag):
         n_labelled: If some rows have no outcome, how many of the certificate's do.
         top_k: How many rows of each list are selected, if the scores were ranked within lists.
         n_lists: The number of those lists, unless each was taken as a cluster.
+        table_rows_needed: If a fit is undecided because its table is small, about how many rows would usually do.
 
     Attributes:
         status: "met", "not_met" or "undecided".
@@ -87,10 +89,13 @@ class Certificate(PickledByTag):
         bound: The largest gap allowed, or the least ratio.
         constraint: The name of what was measured.
         confidence: The level of the test and of the interval.
-        n_rows: The number of rows whose attribute is known.
+        test: "held-out" if every row is new to the model, or "cross-fitted" if a fit's training rows count too.
+        n_rows: The number of rows in the test whose attribute is known.
+        n_held_out: In a cross-fitted test, how many of those were held out.
         group_sizes: The number of those rows in each group, or of clusters if there are any.
         small_groups: The groups that are too small to judge.
         rows_to_decide: If undecided, about how many rows would settle it; `None` if over 100 times as many.
+            It is `table_rows_needed`, if there is one.
         limit: The one-sided limit that was tested against the bound.
         limits: That limit, and the one that could show the bound to fail, in rising order.
         measure: What was measured, in words.
@@ -131,6 +136,7 @@ class Certificate(PickledByTag):
     retrained: bool = False
     top_k: int | None = None
     n_lists: int | None = None
+    table_rows_needed: int | None = None
 
     status = _OfFinding[Status]()
     gap = _OfFinding[float]()
@@ -139,6 +145,7 @@ class Certificate(PickledByTag):
     constraint = _OfFinding[str]()
     confidence = _OfFinding[float]()
     n_rows = _OfFinding[int]()
+    n_held_out = _OfFinding[int | None]()
     group_sizes = _OfFinding[dict[str, int]]()
     small_groups = _OfFinding[list[str]]()
     limits = _OfFinding[tuple[float, float] | None]()
@@ -154,8 +161,12 @@ class Certificate(PickledByTag):
         return None if self.limit is None else worst(each.judged_status for each in self.findings)
 
     @property
+    def test(self) -> str:
+        return "held-out" if self.n_held_out is None else "cross-fitted"
+
+    @property
     def rows_to_decide(self) -> int | None:
-        return rows_to_decide_all(self.findings)
+        return self.table_rows_needed or rows_to_decide_all(self.findings)
 
     @property
     def paragraphs(self) -> list[str]:
@@ -214,6 +225,11 @@ def _decisions(c: Certificate) -> Iterator[str]:
 
 
 def _caveats(c: Certificate) -> Iterator[str]:
+    if c.test == "cross-fitted":
+        yield (
+            "The test is cross-fitted: a training row counts by a model that did not train on it, and the held-out "
+            "rows correct for how the final model differs. That is approximate, so it gets half the error rate."
+        )
     if c.collapsed:
         yield "A collapsed model is hardly better than a constant, so it is of no use."
     if c.attribute_is_input:
@@ -240,12 +256,17 @@ def _caveats(c: Certificate) -> Iterator[str]:
 def _paragraphs(c: Certificate) -> list[str]:
     held_out = c.baseline_gap is not None or bool(c.metrics)
     evidence = [" ".join(evidence_in_words(finding, held_out)) for finding in c.findings]
+    table_size = []
+    if c.table_rows_needed is None:
+        evidence = [" ".join([text, *outlook(finding)]) for text, finding in zip(evidence, c.findings, strict=True)]
+    else:
+        table_size.append(f"The table is small for that: a fit would usually need about {c.table_rows_needed:,} rows.")
     if len(evidence) == 1:
         found = [f"{_overall(c)} {evidence[0]}"]
     else:
         numbered = enumerate(zip(c.findings, evidence, strict=True), 1)
         found = [_overall(c), *(f"Rule {i} {STATUS_WORDS[each.status]}. {text}" for i, (each, text) in numbered)]
-    return list(filter(None, [*found, " ".join([*_decisions(c), *_caveats(c)])]))
+    return list(filter(None, [*found, " ".join([*table_size, *_decisions(c), *_caveats(c)])]))
 
 # %% ../../nbs/evidence/15_certificate.ipynb #4024080d
 def _first_wording(c: Certificate) -> str:
@@ -312,6 +333,7 @@ class ModelDescription(TypedDict, total=False):
     adjusted_by: list[str] | None
     prefit: bool
     retrained: bool
+    table_rows_needed: int | None
 
 
 def issue(

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['STATUS_WORDS', 'Finding', 'shown_strata', 'finite', 'exported', 'worst', 'doubted', 'percent', 'headline',
-           'attribute_in_words', 'digits_for', 'evidence_in_words']
+           'attribute_in_words', 'digits_for', 'evidence_in_words', 'outlook']
 
 # %% ../../nbs/evidence/11_findings.ipynb #d605325f
 import math
@@ -59,6 +59,7 @@ class Finding:
             both are beyond it. One is `limit`; the other allows for the number of rules that were tested.
         one_sided: Whether the rule said that it is no harm to be selected more than the reference group.
         compared: With `within`, the share of each group's rows that a stratum sets against another group's.
+        n_held_out: If the test is cross-fitted, how many of the `n_rows` were held out. The others count out of fold.
 
     Attributes:
         verdict: All of it that matters, in words.
@@ -103,6 +104,7 @@ class Finding:
     limits: tuple[float, float] | None = None
     one_sided: bool = False
     compared: dict[str, float] | None = None
+    n_held_out: int | None = None
 
     @property
     def shown_limits(self) -> tuple[float, float]:
@@ -116,7 +118,7 @@ class Finding:
 
     @property
     def verdict(self) -> str:
-        return " ".join([f"{headline(self)}.", *evidence_in_words(self)])
+        return " ".join([f"{headline(self)}.", *evidence_in_words(self), *outlook(self)])
 
 
 def shown_strata(finding: Finding) -> dict[str, dict[str, Any]]:
@@ -187,10 +189,13 @@ def digits_for(f: Finding) -> int:
 
 
 def _figure(f: Finding, held_out: bool) -> str:
-    kinds = [word for word, applies in {"weighted": f.weighted, "held-out": held_out}.items() if applies]
+    are_all_held_out = held_out and f.n_held_out is None
+    kinds = [word for word, applies in {"weighted": f.weighted, "held-out": are_all_held_out}.items() if applies]
     rows = " ".join([f"{f.n_rows:,}", *kinds, "rows"])
     if f.n_clusters is not None:
         rows += f" in {f.n_clusters:,} clusters"
+    if f.n_held_out is not None:
+        rows += f" ({f.n_held_out:,} rows held out, and the others out of fold)"
     value = "without limit" if math.isinf(f.gap) else f"{f.gap:.3f}"
     if f.judged_status == "met":
         return f"it is {value}, on {rows}"
@@ -239,13 +244,15 @@ def _left_out(f: Finding) -> Iterator[str]:
         named = "; ".join(f"{label} ({f.group_sizes[label]})" for label in f.small_groups[:10])
         more = f"; and {len(f.small_groups) - 10} more" if len(f.small_groups) > 10 else ""
         cause = "Too small to judge" if f.min_group_size is None else f"Set aside as smaller than {f.min_group_size}"
+        if f.n_held_out is not None:
+            cause += ", going by the held-out rows"
         yield f"{cause}: {named}{more}."
         if f.judged_status == "met":
             yield "The bound holds among the other groups, and nothing is claimed for these."
 
 
 def evidence_in_words(f: Finding, held_out: bool = False) -> Iterator[str]:
-    "Every sentence of a finding but its headline."
+    "The sentences of a finding between its headline and its outlook."
     yield f"The measure is {f.measure}, which must be {'at least' if f.is_floor else 'at most'} {f.bound:g}."
     for part in f.parts or [f]:
         other_measure = "" if part.measure == f.measure else f", as {part.measure},"
@@ -257,6 +264,10 @@ def evidence_in_words(f: Finding, held_out: bool = False) -> Iterator[str]:
     if f.n_weightless:
         yield f"Left out: {f.n_weightless:,} rows with a weight of 0."
     yield from f.doubts
+
+
+def outlook(f: Finding) -> Iterator[str]:
+    "How many rows would settle an undecided finding."
     if f.rows_to_decide:
         is_outside = f.limits is not None and (f.gap < f.bound if f.is_floor else f.gap > f.bound)
         way = ", as not met" if is_outside else ""

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.checks import Array
+from .cross_fitted_rates import corrected_counts, corrected_sums
 from .effective_counts import Counts, effective_counts, resampled_counts, weighted_sums
 from .lists import counts_in_lists
 from .measures import GAP, BuiltIn, Comparison, Evidence
@@ -38,6 +39,8 @@ def count_tables(rates: Rates, rows: ScoredRows) -> list[Counts]:
             "groups, or set one class against the rest with pos_label."
         )
     fixed = effective_counts(table, rows)
+    if rows.by_folds is not None:
+        return [corrected_counts(table, rows, fixed)]
     if rows.lists is not None:
         return [fixed, counts_in_lists(table, rows, fixed)]
     return [fixed, resampled_counts(table, rows)] if rows.estimated_threshold else [fixed]
@@ -73,7 +76,8 @@ class RateConstraint(BuiltIn):
         return self._demands
 
     def sums(self, rows: ScoredRows) -> Sums:
-        return weighted_sums(rate_table(self.rates, rows), rows)
+        add_up = weighted_sums if rows.by_folds is None else corrected_sums
+        return add_up(rate_table(self.rates, rows), rows)
 
     def terms(self, rows: ScoredRows, stratum: Array) -> Iterator[tuple[Array, Array]]:
         return rate_table(self.rates, rows).rows(rows.y, rows.decisions)

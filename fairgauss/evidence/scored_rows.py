@@ -7,7 +7,7 @@ __all__ = ['MAX_CLASSES', 'ScoredRows', 'holds_classes', 'score_rows', 'decision
 
 # %% ../../nbs/evidence/00_scored_rows.ipynb #c5b7d51c
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -39,6 +39,9 @@ class ScoredRows(RowAligned):
         lists: Each row's list as a number, if the best of each list are selected.
         near_cutoff: With `lists`, whether each row is close to the last selected place.
         clusters_are_guessed: Whether nobody declared the clusters, so that `min_group_size` counts rows.
+        held_out: In a fit's cross-fitted test, which rows no model trained on. The others have their out-of-fold
+            outputs in `z`. Only the built-in rates are given such rows.
+        by_folds: In that test, a column of decisions for each fold's model. A training row repeats its own.
 
     Attributes:
         decisions: Each row's decision, as a class number.
@@ -63,8 +66,21 @@ class ScoredRows(RowAligned):
     lists: Array | None = None
     near_cutoff: Array | None = None
     clusters_are_guessed: bool = False
+    held_out: Array | None = None
+    by_folds: Array | None = None
 
-    _columns = ("z", "y", "attribute", "weight", "cluster", "labelled", "stake", "lists", "near_cutoff")
+    _columns: ClassVar[tuple[str, ...]] = (
+        "z",
+        "y",
+        "attribute",
+        "weight",
+        "cluster",
+        "labelled",
+        "stake",
+        "lists",
+        "near_cutoff",
+    )
+    _columns += ("held_out", "by_folds")
 
     @property
     def decisions(self) -> Array:

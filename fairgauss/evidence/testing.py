@@ -48,6 +48,7 @@ def _groups(rule: CompiledRule, name: str, rows: ScoredRows, small: Array) -> Gr
         n_clusters=None if rows.cluster is None else len(pd.unique(rows.cluster[known])),
         weighted=rows.weight is not None,
         bands={column: list(edges) for column, edges in coding.bands},
+        n_held_out=None if rows.held_out is None else int(rows.held_out[known].sum()),
     )
 
 
@@ -155,7 +156,8 @@ def grouped_rows(rule: CompiledRule, rows: ScoredRows) -> dict[str, tuple[Scored
     found: dict[str, tuple[ScoredRows, Array]] = {}
     for name, grouping in rule.groupings.items():
         grouped = rule.grouped(name, rows).where(counts)
-        small = small_groups(grouped.attribute, grouped.cluster, least_size, grouped.clusters_are_guessed)
+        held_out = grouped.where(grouped.held_out)
+        small = small_groups(held_out.attribute, held_out.cluster, least_size, grouped.clusters_are_guessed)
         remain = group_sizes(grouped.attribute) > 0 if least_size is None else ~small
         if not found or grouping.coding.continuous or np.count_nonzero(remain) > 1:
             found[name] = grouped, small

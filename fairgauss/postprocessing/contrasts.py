@@ -17,7 +17,7 @@ from scipy.stats import norm
 from ..data.attributes import Attribute, Coding
 from ..data.checks import Array
 from ..penalties.cosines import cosines
-from .trees import TrainingSet, Trees, fit_trees
+from .trees import CrossFit, TrainingSet, Trees, fit_trees
 
 # %% ../../nbs/postprocessing/01_contrasts.ipynb #8339ceba
 def rank_table(values: Array, weight: Array | None = None, size: int = 257) -> Array:
@@ -125,25 +125,32 @@ LARGE_TABLE = 20_000  # From here, a proxy's trees take longer steps: its errors
 
 def fit_proxy(
     training: TrainingSet, attribute: Attribute, judged: Array, uses_attribute: bool, as_rates: bool = False
-) -> tuple[Proxy, Array]:
-    "The proxy, and each row's cross-fitted contrasts. The training's `y` is the label that cells go by."
+) -> CrossFit[Proxy]:
+    "The proxy, with each row's cross-fitted contrasts. The training's `y` is the label that cells go by."
     contrasts = find_contrasts(attribute[judged], training.y[judged], training.weight[judged], as_rates)
     X = np.c_[training.X, attribute.group] if uses_attribute else training.X
     levels = (*training.levels, len(attribute.coding.groups)) if uses_attribute else training.levels
 
-    def learn(target: Array, n_classes: int) -> tuple[Trees, Array]:
+    folds = np.unique(training.fold).tolist()
+
+    def learn(target: Array, n_classes: int) -> CrossFit[Trees]:
         rows = TrainingSet(X[judged], levels, target[judged], n_classes, training.weight[judged], training.fold[judged])
         is_large = len(rows.y) >= LARGE_TABLE and (n_classes == 2 or as_rates)  # other contrasts need the finer steps
-        trees, held_out = fit_trees(replace(rows, learning_rate=0.4) if is_large else rows)
-        outputs = np.empty((len(X), held_out.shape[1]))
-        outputs[judged] = held_out
-        if not judged.all():
-            outputs[~judged] = trees(X[~judged])
-        return trees, outputs
+        fit = fit_trees(replace(rows, learning_rate=0.4) if is_large else rows)
+        outputs = np.empty((len(X), fit.out_of_fold.shape[1]))
+        outputs[judged] = fit.out_of_fold
+        for fold in np.unique(training.fold[~judged]).tolist():
+            others = ~judged & (training.fold == fold)
+            outputs[others] = fit.of_fold(fold)(X[others])
+        return fit._replace(out_of_fold=outputs)
 
     count = len(contrasts.shares) if uses_attribute else contrasts.shares.size
     target = training.y if uses_attribute else contrasts.cell(attribute, training.y)
-    cells, chances = learn(target, count) if count > 1 else (None, np.ones((len(X), 1)))
+    cells: CrossFit[Any] = learn(target, count) if count > 1 else CrossFit(None, np.ones((len(X), 1)), {})
     waves = [] if uses_attribute else [learn(wave, 0) for wave in contrasts.waves(attribute).T]
-    proxy = Proxy(contrasts, uses_attribute, cells, tuple(trees for trees, _ in waves))
-    return proxy, proxy.combine(chances, [outputs for _, outputs in waves], attribute)
+    proxy = Proxy(contrasts, uses_attribute, cells.model, tuple(each.model for each in waves))
+    of_folds = {
+        fold: replace(proxy, cells=cells.of_fold(fold), waves=tuple(each.of_fold(fold) for each in waves))
+        for fold in folds
+    }
+    return CrossFit(proxy, proxy.combine(cells.out_of_fold, [each.out_of_fold for each in waves], attribute), of_folds)

@@ -6,13 +6,13 @@
 __all__ = ['MAX_TIED_SCORES', 'TieBreaker', 'fit_ties']
 
 # %% ../../nbs/postprocessing/11_ties.ipynb #e2275abc
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..data.checks import Array
 from .contrasts import rank_table
-from .trees import TrainingSet, Trees, fit_trees
+from .trees import CrossFit, TrainingSet, Trees, fit_trees
 
 # %% ../../nbs/postprocessing/11_ties.ipynb #4ae84b58
 MAX_TIED_SCORES = 20
@@ -36,12 +36,13 @@ class TieBreaker:
         return self.spread(scores, self.trees(X)[:, 1])
 
 
-def fit_ties(training: TrainingSet, scores: Array, cutoff: float) -> tuple[TieBreaker, Array]:
-    "The tie-breaker, and the rows' own scores with their ties split out of fold."
+def fit_ties(training: TrainingSet, scores: Array, cutoff: float) -> CrossFit[TieBreaker]:
+    "The tie-breaker, with the rows' own scores with their ties split out of fold."
     levels = np.unique(scores)
     edges = np.r_[0, (levels[:-1] + levels[1:]) / 2, 1]
     if 0 < (first_selected := np.searchsorted(levels, cutoff)) < len(levels):
         edges[first_selected] = cutoff
-    trees, chances = fit_trees(training)
+    trees, chances, folds = fit_trees(training)
     ties = TieBreaker(trees, edges, [rank_table(chances[scores[:, 0] == level, 1]) for level in levels])
-    return ties, ties.spread(scores, chances[:, 1])
+    of_folds = {fold: replace(ties, trees=each) for fold, each in folds.items()}
+    return CrossFit(ties, ties.spread(scores, chances[:, 1]), of_folds)

@@ -76,6 +76,7 @@ def _model_record(model: Any, n: int) -> dict[str, str]:
         "Rows": f"{n:,}, weighted" if c.weighted else f"{n:,}",
         "Split": "; ".join(f"{size:,} rows for {part.replace('cert', 'the cert')}" for part, size in sizes.items()),
     }
+    facts["Test"] = "Cross-fitted, on all the rows" if c.test == "cross-fitted" else "On the held-out rows"
     if c.n_labelled is not None:
         facts["Outcomes"] = f"Known for {c.n_labelled:,} of the {n_held_out:,} held-out rows"
     used = {True: "Yes", False: "No", None: "Not recorded"}[c.attribute_is_input]
@@ -167,6 +168,10 @@ def _summary(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any) -> 
         f"This model predicts {getattr(y, 'name', None) or 'the target'}, with a bound on its dependence on {names}. "
         "The figures are from held-out rows."
     )
+    if c.test == "cross-fitted":
+        subject += (
+            " The verdict also counts the training rows, so its figure is more precise than the tables', and differs."
+        )
     caveat = ""
     if c.n_clusters is not None and clusters is None:
         caveat = "The verdict allows for the clusters, but the tables do not, since none were given for this page."

@@ -71,7 +71,7 @@ def _reason(c: Certificate, chosen_within: bool, in_sequence: bool) -> str:
     if in_sequence and c.judged_status == "met":
         return (
             "The alternatives were put in order, from the fairest, leaving out any that ranked no higher than a fairer "
-            "one. They were tested in that order on the held-out rows, until one failed. The one chosen is the last "
+            "one. They were tested in that order, until one failed. The one chosen is the last "
             "that passed."
         )
     start = "The fairest alternative failed its test, so the table's figures chose alone. " if in_sequence else ""
@@ -101,6 +101,7 @@ def alternatives(frontier: pd.DataFrame, c: Certificate, in_sequence: bool) -> l
     "Why one model was chosen, with a picture and a table of them all."
     if len(frontier) == 1:
         return ["The model was tested as it is, so no alternative was needed."]
+    in_sequence = in_sequence and "not tested" not in set(frontier.get("outcome", ()))
     several = len(c.findings) > 1
     bound, is_floor = (1.0, False) if several else (c.bound, c.is_floor)
     within = frontier.gap >= bound if is_floor else frontier.gap <= bound
@@ -112,7 +113,8 @@ def alternatives(frontier: pd.DataFrame, c: Certificate, in_sequence: bool) -> l
     cells = figures.rename(columns=lambda name: "Ratio" if name == "gap" and is_floor else figure_name(name))
     cells = cells.map("{:.4f}".format).assign(Outcome=_outcomes(frontier))
     names = ["Unconstrained" if mu == 0 else "A constant" if np.isinf(mu) else f"{mu:.3g}" for mu in frontier.mu]
-    note = f"These figures are from {rows}, and the tests from the held-out rows."
+    tested_on = "those and the held-out rows together" if c.test == "cross-fitted" else "the held-out rows"
+    note = f"These figures are from {rows}, and the tests from {tested_on}."
     if "ranked_by" in frontier:
         note += f" The figure that ranked the models is: {figure_name(ranked_by)}."
     return [

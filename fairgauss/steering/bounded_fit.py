@@ -26,16 +26,16 @@ from ..loops.streams import batch_rows, is_stream
 from ..loops.warmup import delayed, warmup_length
 from ..metrics.scorecards import predictive_card
 from .controller import Best, Steering
-from .held_out import Given, HeldOut, check_apart, hold_out, read_given
+from .held_out import Given, Parts, check_apart, hold_out, read_given
 from .outputs import Reading, read_output, read_targets
 from .record import Record, fingerprint, is_as_initialised
 from .row_hashes import digest
 from .rule_settings import RuleSettings
 
 # %% ../../nbs/steering/06_bounded_fit.ipynb #d20a2f7a
-def _certificate(held: HeldOut, raw: Array, reading: Reading, best: Best, test: int, doubts: list[str]) -> Certificate:
+def _certificate(parts: Parts, raw: Array, reading: Reading, best: Best, test: int, doubts: list[str]) -> Certificate:
     "The certificate for the outputs `raw`, in the rows' test number `test`."
-    policy = reading.policy
+    held, policy = parts.certificate, reading.policy
     rows = scored(held.part, reading.scale(raw), best.judge.rows(best.chosen.z).threshold)
     question = answered(held.part, rows.z, rows.threshold, rows.y, reading.classes, reading.scale)
     findings = []
@@ -54,6 +54,7 @@ def _certificate(held: HeldOut, raw: Array, reading: Reading, best: Best, test: 
         findings,
         notes,
         has_cutoff=question.policy.is_cut,
+        rows_needed=parts.plan.rows_needed(parts.n_rows),
         collapsed=collapsed,
         metrics=metrics,
         score_name=score_name,
@@ -130,10 +131,11 @@ def fit_to_bound(
     y = _joined_targets(model, given)
     first = predict(rows.take(slice(None, None, 1 + rows.size // 2048)).x)
     reading, y = _read_model(model, settings, first, y, bool(options.get("class_weight")))
-    train, steer, held = hold_out(given, y, model.penalised_output, settings, reading)
+    parts = hold_out(given, y, model.penalised_output, settings, reading, record.kept_from)
+    train, steer, held, plan, _ = parts
     check_apart(held.rows, _others(train or rows, given, options.get("validation_data")))
     learn_attribute(model, rows.q, width)
-    judge = Judge(steer.part, reading.policy, held.rows.size)
+    judge = Judge(steer.part, reading.policy, held.rows.size if plan.can_decide else None)
     name = digest(held.rows, held.part.attribute.coding.names)
 
     def outputs() -> Array:
@@ -160,7 +162,7 @@ def fit_to_bound(
 
     record.tests[name] = record.tests.get(name, 0) + 1
     doubts = [] if record.kept_from == name else [_MAY_HAVE_SEEN]
-    certificate = _certificate(held, predict(held.rows.x), reading, steering.best, record.tests[name], doubts)
+    certificate = _certificate(parts, predict(held.rows.x), reading, steering.best, record.tests[name], doubts)
     record.result = {"certificate": certificate, "frontier": frontier, "digest": name, "rows": held.positions}
     record.result |= {"n_given": rows.size, "classes": reading.classes, "scale": reading.scale}
     record.result["cutoff"] = judge.rows(steering.best.chosen.z).threshold

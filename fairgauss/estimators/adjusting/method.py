@@ -22,7 +22,7 @@ from ..copies import source_columns
 from ..judge import Candidate, Judge, OutputPolicy
 from ..learners import Learner, Task
 from ..objectives import Accuracy, NetBenefit
-from ..problem import NewRows, Predictor, Problem, Search
+from ..problem import NewRows, Predictor, Problem, Search, with_error_share
 from ..reading import OwnModelMethod
 from ..selection import Selection
 from ...evidence.certifying import idle_cutoff
@@ -143,10 +143,6 @@ class _Unchanged(Learner):
         return [judge(0.0, _no_shift(task.X, task.weight), judge.X)]
 
 
-def _with_error_share(part: Sample, share: float) -> Sample:
-    return replace(part, rules=tuple(replace(rule, error_share=share) for rule in part.rules))
-
-
 def _cutoff_is_given(problem: Problem, scorer: Scorer) -> bool:
     "Whether the model's decisions owe nothing to these rows."
     policy = problem.policy
@@ -177,7 +173,7 @@ def _test_unchanged(problem: Problem, scored: Scored, policy: OutputPolicy, part
     positions = np.concatenate(list(parts.values())[used])
     y = np.concatenate([part.y for part in scored.parts[used]])
     rows = replace(problem.rows[positions], X=np.concatenate(scored.scores[used]), y=y)
-    selection = once.select(_Unchanged(), [_with_error_share(rows, FIRST_SHARE)] * 3, policy)
+    selection = once.select(_Unchanged(), [with_error_share(rows, FIRST_SHARE)] * 3, policy)
     return _Choice(selection, _Unchanged(), {"certificate": positions}, "the certificate's rows", scored.scorer)
 
 # %% ../../../nbs/adjusting/05_method.ipynb #a6d20edd
@@ -211,24 +207,38 @@ class Adjusting(OwnModelMethod):
             task = problem.unconstrained_task()
             problem = replace(problem, rows=replace(problem.rows, X=task.X, y=task.y, weight=task.weight, stake=None))
         rows = problem.rows
-        scorer, scores = self._source().fit(problem, np.arange(len(rows.X)), fold=None)
+        scorer, scores, _ = self._source().fit(problem, np.arange(len(rows.X)), fold=None)
         threshold = _policy_for(problem, scorer, rows).cutoff(scores, rows.weight)
         return Adjusted(_no_shift(scores, rows.weight), threshold, self.model, scorer, prefit=self.prefit)
 
-    def _adjusted(self, problem: Problem, scored: Scored, policy: OutputPolicy, parts: dict[str, Array]) -> _Choice:
+    def _measured_on(self, scored: Scored, parts: dict[str, Array]) -> str:
+        if "validation" in parts:
+            return "the validation rows"
+        if len(scored.parts[0]) < len(parts["training"]):
+            return "a quarter of the training rows, scored by a model of the others"
+        return "the training rows" if self.prefit else "the training rows, cross-fitted"
+
+    def _adjusted(
+        self, problem: Problem, scored: Scored, policy: OutputPolicy, parts: dict[str, Array], error_share: float
+    ) -> _Choice:
         splits_ties = problem.rows.y is not None and scored.has_ties(policy, problem.use_attribute)
-        scorer, prepared = scored.with_proxies(policy, problem.use_attribute, splits_ties)
+        scorer, (train, validation, held_out), by_folds = scored.with_proxies(
+            policy, problem.use_attribute, splits_ties
+        )
         keeps_order = scored.parts[0].X.shape[1] in scorer.blind_to
         learner = Adjuster([proxy.contrasts for proxy in scorer.proxies], keeps_order)
-        selection = problem.select(learner, prepared, policy, sized_by=prepared[-1])
+        cross_fitted = problem.cross_fitted_test(
+            parts["training"], parts["certificate"], lambda shift: [shift(x) for x in by_folds], error_share
+        )
+        prepared = train, validation, with_error_share(held_out, error_share)
+        selection = problem.select(learner, prepared, policy, sized_by=held_out, cross_fitted=cross_fitted)
         if splits_ties:  # an unchanged model keeps its ties, and makes the same decisions
             baseline = selection.baseline._replace(rows=replace(selection.baseline.rows, z=scored.scores[-1]))
             if selection.chosen.candidate.mu == 0:
                 scorer = replace(scorer, ties=None)
                 selection = selection._replace(chosen=selection.chosen._replace(rows=baseline.rows))
             selection = selection._replace(baseline=baseline)
-        measured_on = "the training rows" if self.prefit else "the training rows, cross-fitted"
-        return _Choice(selection, learner, parts, "the validation rows" if len(parts) > 2 else measured_on, scorer)
+        return _Choice(selection, learner, parts, self._measured_on(scored, parts), scorer)
 
     def _best(self, problem: Problem, scored: Scored, policy: OutputPolicy, parts: dict[str, Array]) -> _Choice:
         if self.prefit and problem.by_sequence and _cutoff_is_given(problem, scored.scorer):
@@ -236,10 +246,8 @@ class Adjusting(OwnModelMethod):
             if unchanged is not None and unchanged.selection.baseline.passes:
                 return unchanged
             if unchanged is not None:
-                scored = replace(
-                    scored, parts=[*scored.parts[:-1], _with_error_share(scored.parts[-1], SEQUENCE_SHARE)]
-                )
-        return self._adjusted(problem, scored, policy, parts)
+                return self._adjusted(problem, scored, policy, parts, SEQUENCE_SHARE)
+        return self._adjusted(problem, scored, policy, parts, error_share=1)
 
     def search(self, problem: Problem, bar: Any) -> Search:
         source = self._source()

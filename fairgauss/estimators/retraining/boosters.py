@@ -117,6 +117,10 @@ class Lockstep:
         "The booster that has all the rows."
         return self._whole.saved()
 
+    def saved_folds(self) -> list[Any]:
+        "The booster of each fold."
+        return [growing.saved() for growing in self._folds]
+
 # %% ../../../nbs/retraining/02_boosters.ipynb #807b77d9
 def grow_unconstrained(boosters: Lockstep) -> None:
     "Grow the boosters to their last round, or to their best."

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from ...data.checks import Array, from_polars
 from ...data.sample import Sample, take_rows
 from ...data.splits import check_parts, split_strata
-from ..learners import Learner
 from ..problem import Predictor, Problem, Search
 from ..reading import OwnModelMethod
 from .boosters import Booster, Lockstep
@@ -65,7 +65,7 @@ def _class_order(problem: Problem) -> tuple[int, ...]:
     return tuple(sorted(problem.classes).index(each) for each in problem.classes)
 
 
-def _boosting(own: OwnModel, rows: Sample, fold: Array, problem: Problem) -> BoostingLearner:
+def _boosting(own: OwnModel, rows: Sample, fold: Array, problem: Problem, tested: Any) -> BoostingLearner:
     model = unfitted_copy(own.model, problem.seed)
     steps = model.steps[:-1] if isinstance(model, Pipeline) else []
     frame = from_polars(own.inputs(rows.X))
@@ -89,10 +89,10 @@ def _boosting(own: OwnModel, rows: Sample, fold: Array, problem: Problem) -> Boo
             fitted = copy.copy(model).set_params(steps=[*model.steps[:-1], (model.steps[-1][0], fitted)])
         return Refitted(replace(own, model=fitted), _class_order(problem))
 
-    return BoostingLearner(Lockstep(booster, fold, _class_order(problem)), finished)
+    return BoostingLearner(Lockstep(booster, fold, _class_order(problem)), finished, tested)
 
 
-def _reweighting(own: OwnModel, rows: Sample, fold: Array, problem: Problem) -> ReweightingLearner:
+def _reweighting(own: OwnModel, rows: Sample, fold: Array, problem: Problem, tested: Any) -> ReweightingLearner:
     gives_margins = not hasattr(own.model, "predict_proba")
     not_linear = [rule.measure.name for rule in problem.rows.rules if not rule.is_linear]
     reasons = {
@@ -110,16 +110,30 @@ def _reweighting(own: OwnModel, rows: Sample, fold: Array, problem: Problem) -> 
             )
     fitted, taught = train_own(own, problem.table, rows, True, problem.seed)  # to learn the form that it takes
     return ReweightingLearner(
-        Refitted(replace(fitted, model=own.model), _class_order(problem), gives_margins), taught, fold
+        Refitted(replace(fitted, model=own.model), _class_order(problem), gives_margins), taught, fold, tested
     )
 
 # %% ../../../nbs/retraining/10_method.ipynb #787c3b9a
+def _may_learn_outcomes(steps: Pipeline) -> bool:
+    parts = [part for part in steps.get_params().values() if hasattr(part, "fit")]
+    return any(
+        not type(part).__module__.startswith("sklearn.") or get_tags(part).target_tags.required for part in parts
+    )
+
+
 class Retraining(OwnModelMethod):
     "Trains the user's estimator again, under the rules."
 
     summary = "is retrained"
 
-    def _learner(self, problem: Problem, positions: Array) -> tuple[Learner, Array]:
+    @property
+    def has_folds(self) -> bool:
+        shares_steps = isinstance(self.model, Pipeline) and type(self.model[-1]).__name__ in _LIBRARIES
+        return not (shares_steps and _may_learn_outcomes(self.model[:-1]))
+
+    def _learner(
+        self, problem: Problem, positions: Array, tested: Any = None
+    ) -> tuple[BoostingLearner | ReweightingLearner, Array]:
         "The learner for the training rows at these shuffled `positions`, and those in the user's order."
         part = problem.rows[positions]
         strata = split_strata(part, bool(problem.classes))
@@ -135,7 +149,7 @@ class Retraining(OwnModelMethod):
             columns = own.columns and [column.name for column in problem.table.columns]
             own = OwnModel(_default_trees(len(labels), part.X.shape[1], bool(problem.classes)), columns)
         is_booster = type(_last_step(own.model)).__name__ in _LIBRARIES
-        return (_boosting if is_booster else _reweighting)(own, rows, fold, problem), positions
+        return (_boosting if is_booster else _reweighting)(own, rows, fold, problem, tested), positions
 
     def _run(self, model: Refitted, X: Any) -> Array:
         return model(model.own.inputs(X))
@@ -154,13 +168,15 @@ class Retraining(OwnModelMethod):
         bar.total, bar.unit = 2, "stage"
         parts = problem.split(needs_validation=False)
         check_parts([problem.rows[at] for at in parts.values()], bool(problem.classes))
-        learner, training = self._learner(problem, parts["training"])
+        tested = take_rows(problem.given, parts["certificate"]) if problem.plan.is_cross_fitted else None
+        learner, training = self._learner(problem, parts["training"], tested)
         bar.update()
         train, held_out = (
             replace(problem.rows[at], X=take_rows(problem.given, at)) for at in (training, parts["certificate"])
         )
         policy = problem.policy.with_threshold(train)
-        selection = problem.select(learner, [train, train, held_out], policy, held_out, self._run)
+        cross_fitted = problem.cross_fitted_test(training, parts["certificate"], learner.fold_outputs)
+        selection = problem.select(learner, [train, train, held_out], policy, held_out, self._run, cross_fitted)
         self.n_iter = learner.n_iter
         about_model = {"attribute_is_input": False, "retrained": True}
         predictor = Retrained(selection.chosen.model, selection.chosen.rows.threshold, self.model)
