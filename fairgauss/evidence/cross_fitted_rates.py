@@ -7,42 +7,39 @@ __all__ = ['corrected_sums', 'corrected_counts']
 
 # %% ../../nbs/evidence/29_cross_fitted_rates.ipynb #76d7a776
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..data.checks import Array
-from .effective_counts import Counts, cluster_shares, correlation_of, weighted_sums
+from .effective_counts import Counts, correlation_of, weighted_sums
 from .scored_rows import ScoredRows
 from .unseen_clusters import by_cluster
 from ..metrics.rates import RateTable, Sums
 
 # %% ../../nbs/evidence/29_cross_fitted_rates.ipynb #936e8d5f
 class _Estimate(NamedTuple):
-    rate: Array  # For each group
-    covariance: Array  # Of the groups' corrections
+    "One rate of each group."
 
-
-def _estimate(final: Array, votes: Array, weight: Array, rows: ScoredRows) -> _Estimate:
-    group, cluster = rows.present, rows.clusters
-    count = group.max() + 1
-    share, _ = cluster_shares(weight, cluster, group, count)
-    held_share, held_shares = cluster_shares(weight * rows.held_out, cluster, group, count)
-    difference = final - votes
-    correction = np.bincount(group, held_share * difference, count)
-    errors = by_cluster(held_share * (difference - correction[group]), cluster, group, count)
-    unseen = held_shares.power(3).sum(axis=0)
-    unseen[unseen == 0] = 1  # with no held-out row, nothing is known of the correction
-    rate = np.bincount(group, share * votes, count) + correction
-    return _Estimate(rate.clip(0, 1), (errors.T @ errors).toarray() + np.diag(unseen))
+    rate: Array
+    held_share: Array  # Each row's share of its group's held-out weight
+    residual: Array  # Each row's difference, less its group's correction
 
 
 def _estimates(table: RateTable, rows: ScoredRows) -> Iterator[_Estimate]:
-    by_folds: Any = rows.by_folds
-    of_folds = [table.rows(rows.y, decisions) for decisions in by_folds.T]
-    for (final, among), *folds in zip(table.rows(rows.y, rows.decisions), *of_folds, strict=True):
-        votes = np.mean([hit for hit, _ in folds], axis=0)
-        yield _estimate(final, votes, rows.weights * among, rows)
+    group = rows.present
+    label = None if rows.y is None else rows.y[:, None]
+
+    def shares(weight: Array) -> Array:
+        return weight / np.bincount(group, weight).clip(1e-300)[group]
+
+    for hit, among in table.rows(label, np.column_stack([rows.decisions, cast(Array, rows.by_folds)])):
+        f, v = hit[:, 0], hit[:, 1:].mean(axis=1)
+        weight = rows.weights * among[:, 0]
+        held_share = shares(weight * rows.held_out)
+        correction = np.bincount(group, held_share * (f - v))
+        rate = np.bincount(group, shares(weight) * v) + correction
+        yield _Estimate(rate.clip(0, 1), held_share, f - v - correction[group])
 
 
 def corrected_sums(table: RateTable, rows: ScoredRows) -> Sums:
@@ -51,9 +48,21 @@ def corrected_sums(table: RateTable, rows: ScoredRows) -> Sums:
     return Sums(names, totals * [each.rate for each in _estimates(table, rows)], totals)
 
 # %% ../../nbs/evidence/29_cross_fitted_rates.ipynb #a370fff8
+def _covariance(estimate: _Estimate, rows: ScoredRows) -> Array:
+    "The covariance of the groups' corrections."
+    group = rows.present
+    cells = rows.clusters, group, group.max() + 1
+    errors = by_cluster(estimate.held_share * estimate.residual, *cells)
+    unseen = by_cluster(estimate.held_share, *cells).power(3).sum(axis=0)
+    unseen[unseen == 0] = 1  # with no held-out row, nothing is known of the correction
+    return (errors.T @ errors).toarray() + np.diag(unseen)
+
+
 def corrected_counts(table: RateTable, rows: ScoredRows, of_all_rows: Counts) -> Counts:
     "The counts behind each of the final model's rates, given those that the rows would be worth if all were held out."
-    rate, covariance = map(np.array, zip(*_estimates(table, rows), strict=True))
+    estimates = list(_estimates(table, rows))
+    rate = np.array([each.rate for each in estimates])
+    covariance = np.array([_covariance(each, rows) for each in estimates])
     variance = np.diagonal(covariance, axis1=1, axis2=2)
     spread = np.maximum(rate * (1 - rate), np.sqrt(variance))
     sizes = of_all_rows.totals / (1 + of_all_rows.totals * variance / spread)

@@ -14,7 +14,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import beta, norm, t as student
+from scipy.special import betaincinv
+from scipy.stats import norm, t as student
 
 from ..data.checks import Array
 from .effective_counts import Counts, cluster_shares, kish_sizes
@@ -34,8 +35,8 @@ def rate_errors(counts: Counts, tail: float) -> tuple[Array, Array, Array]:
         shrunk = freedom / (freedom + 1) * (norm.isf(level) / student.isf(level, freedom)) ** 2
     hits = shrunk * counts.hits
     misses = shrunk * np.maximum(counts.totals - counts.hits, 0)
-    below = rate - np.nan_to_num(beta.ppf(tail, hits, misses + 1))
-    above = np.nan_to_num(beta.isf(tail, hits + 1, misses), nan=1) - rate
+    below = rate - np.nan_to_num(betaincinv(hits, misses + 1, tail))
+    above = 1 - np.nan_to_num(betaincinv(misses, hits + 1, tail)) - rate
     if counts.sums is not None and counts.unseen is not None:
         below = np.maximum(below, reach_below(rate, counts.sums, counts.unseen, tail))
         above = np.maximum(above, reach_above(rate, counts.sums, counts.unseen, tail))

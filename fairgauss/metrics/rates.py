@@ -39,6 +39,13 @@ class Sums(NamedTuple):
     totals: Array
 
 
+def _in_row(table: Any, row: int) -> Array:
+    "Which columns of a sparse table have an entry in `row`."
+    found = np.zeros(table.shape[1], bool)
+    found[table.indices[table.indptr[row] : table.indptr[row + 1]]] = True
+    return found
+
+
 class RateTable:
     "Some rates of `n_classes` classes, with a row for each rate and a column for each label and decision."
 
@@ -64,8 +71,7 @@ class RateTable:
         "For each rate, which rows are in its numerator, and which in its denominator."
         cells = self._cells(label, decision)
         for rate in range(len(self.names)):
-            hit, among = (part[[rate]].toarray()[0] > 0 for part in (self.numerator, self.denominator))
-            yield hit[cells], among[cells]
+            yield _in_row(self.numerator, rate)[cells], _in_row(self.denominator, rate)[cells]
 
 # %% ../../nbs/metrics/02_rates.ipynb #4a179c43
 @dataclass(frozen=True)
