@@ -47,7 +47,7 @@ def three_rules(case: str, acs: Path | None = None) -> Figures:
     ratio, opportunity = (0.8, 0.03) if acs is None else (0.6, 0.05)
     rules = [fg.Rule("sex", 0.05), fg.Rule("race", ratio, RATIO), fg.Rule("age", opportunity, "equal_opportunity")]
     settings = {"rules": rules[:1] if case == "one rule" else rules, "model": None if case == "network" else "trees"}
-    settings["method"] = "retrain" if case == "retrained" else "adjust"
+    settings["method"] = "retrain" if case == "retrained" else None
     importlib.import_module("lightgbm")
     runs = []
     for seed in SEEDS if acs is None else [0]:

@@ -122,7 +122,7 @@ def test_a_search_of_the_site_finds_the_page_first(kind, tab, address):
 
 @pytest.mark.parametrize(
     ("query", "page"),
-    [("00", "00_flows"), ("03", "03_bisection"), ("chapter 7", "07_adult"), ("FairModelWrapper.fit", "07_wrapper")],
+    [("00", "00_flows"), ("03", "03_bisection"), ("chapter 7", "07_adult"), ("FairModelWrapper.fit", "00_wrapper")],
 )
 def test_a_search_of_the_book_finds_the_page_first(query, page, tab, address):
     tab.goto(f"{address}/book/search.html?q={quote_plus(query)}")
@@ -155,7 +155,7 @@ def test_a_copied_example_runs(tab, address):
 def test_a_page_leads_to_its_notebook_and_the_book_leads_back(tab, address):
     tab.goto(f"{address}/reference/certify.html")
     tab.get_by_role("link", name="Read it in the book").click()
-    tab.wait_for_url("**/book/evidence/16_certify.html")
+    tab.wait_for_url("**/book/evidence/19_certify.html")
     assert "def certify" in tab.inner_text("main")
     tab.get_by_role("link", name="The site").click()
     tab.wait_for_url(f"{address}/index.html")

@@ -64,12 +64,15 @@ def frontier(selection: Selection, has_labels: bool, measured_on: str) -> pd.Dat
                 "gap": each_rule[0] if len(each_rule) == 1 else candidate.gap,
                 "chosen": candidate is selection.chosen.candidate,
                 **(card if has_labels else without_labels(card) | {"log_loss": card.get("log_loss")}),
+                "kind": candidate.kind,
                 "outcome": outcome,
                 "ranked_by": ranked_by if has_labels else _AS_AGREEMENT.get(ranked_by, ranked_by),
                 "measured_on": measured_on,
             }
         )
     unused = [] if has_labels or ranked_by == "log_loss" else ["log_loss"]
+    if not any(candidate.kind for candidate in selection.candidates):
+        unused.append("kind")
     return pd.DataFrame(table).drop(columns=unused)
 
 

@@ -135,6 +135,7 @@ class Candidate(NamedTuple):
     skill: float = 0.0
     gaps: tuple[float, ...] = ()  # Each rule's own
     rarer_decisions: float = 1.0  # The share of rows that do not get the commonest decision, if decisions are judged
+    kind: str = ""  # "penalised" or "adjusted", from a learner that offers both
 
 
 def judged_groups(rule: CompiledRule, part: Sample) -> Array:

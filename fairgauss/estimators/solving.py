@@ -100,7 +100,11 @@ class Training(Method):
         selection = problem.select(learner, parts, problem.policy.with_threshold(parts[0]), run=run_model)
         self.n_iter = learner.n_iter
         predictor = Trained(selection.chosen.model, selection.chosen.rows.threshold, self.model, proxy=proxy)
-        about_model = {"attribute_is_input": problem.use_attribute}
+        is_adjusted = selection.chosen.candidate.kind == "adjusted"
+        about_model = {
+            "attribute_is_input": problem.use_attribute,
+            "infers_attribute": is_adjusted and not problem.use_attribute,
+        }
         return Search(predictor, selection, learner, positions, "the validation rows", about_model)
 
 # %% ../../nbs/estimators/09_solving.ipynb #4fbfd523

@@ -112,6 +112,8 @@ def alternatives(frontier: pd.DataFrame, c: Certificate, in_sequence: bool) -> l
     figures = frontier[list(dict.fromkeys([*gaps, ranked_by, c.score_name]))]
     cells = figures.rename(columns=lambda name: "Ratio" if name == "gap" and is_floor else figure_name(name))
     cells = cells.map("{:.4f}".format).assign(Outcome=_outcomes(frontier))
+    if "kind" in frontier:
+        cells.insert(0, "Kind", frontier.kind.str.capitalize())
     names = ["Unconstrained" if mu == 0 else "A constant" if np.isinf(mu) else f"{mu:.3g}" for mu in frontier.mu]
     tested_on = "those and the held-out rows together" if c.test == "cross-fitted" else "the held-out rows"
     note = f"These figures are from {rows}, and the tests from {tested_on}."

@@ -28,7 +28,7 @@ from fairgauss.estimators.learners import (
 )
 from .layers import FEW_ROWS, make_front, make_head
 from .shift_layers import with_shift
-from .shifts import Shifted, can_shift, may_beat_penalty, shifted_candidates
+from .shifts import Shifted, can_shift, shifted_candidates
 from ...loops.batches import run_network
 from ...loops.compiled_steps import State, assign, epoch_batches
 from ...loops.copies import float32_layers, fresh_network
@@ -165,9 +165,11 @@ class _Search:
         self.baseline = judge(0.0, states[best], self._outputs(states[best]))
         self.l2 = strengths[best] if len(task) < FEW_ROWS else min(strengths[best], FAIR_L2)
 
-    def _outputs(self, state: State) -> Array:
+    def _outputs(self, state: State, features: Array | None = None) -> Array:
+        "A network's outputs in the target's units; by default, for the validation rows."
+        features = self.features if features is None else features
         scale, centre = self.task.units
-        z = as_matrix(self.training.runner.predict(state, self.features), "Training has diverged: the output")
+        z = as_matrix(self.training.runner.predict(state, features), "Training has diverged: the output")
         return z * scale + centre
 
     def penalised(self, judge: Judge) -> list[Candidate]:
@@ -186,12 +188,13 @@ class _Search:
             return judge(weak.mu + share * (strong.mu - weak.mu), state, self._outputs(state))
 
         aim = judge.aim_for(baseline)
-        return fill_in(explore(train, baseline, aim), blend, aim, judge.bound)
+        _, *found = fill_in(explore(train, baseline, aim), blend, aim, judge.bound)
+        return [baseline, *(each._replace(kind="penalised") for each in found)]
 
     def shifted(self, judge: Judge) -> list[Candidate]:
         "Shifts of the baseline."
         seen = self.training.runner.data["x"]
-        train = np.c_[self.training.runner.predict(self.baseline.state, seen), seen]
+        train = np.c_[self._outputs(self.baseline.state, seen), seen]
         return shifted_candidates(self.task, judge, self.baseline.state, train, np.c_[self.baseline.z, self.features])
 
 # %% ../../../nbs/network/03_learner.ipynb #c48d798f
@@ -229,7 +232,8 @@ class NetworkLearner(Learner):
                         "groups. Pass model='trees'."
                     )
                 return False
-        are_all_shifted = can_shift(task) and len(task.rules) > 1 and all(rule.is_on_decisions for rule in task.rules)
+        are_on_two_classes = task.n_classes == 2 and all(rule.is_on_decisions for rule in task.rules)
+        are_all_shifted = can_shift(task) and len(task.rules) > 1 and are_on_two_classes
         return self.is_penalty_stated or not are_all_shifted
 
     @float32_layers()
@@ -242,7 +246,7 @@ class NetworkLearner(Learner):
         search = _Search(training, task, judge, self.penalty, strengths)
         aim = judge.aim_for(search.baseline)
         found = under_binding_rules(search.penalised, judge, search.baseline) if trains else [search.baseline]
-        if can_shift(task) and (not trains or may_beat_penalty(task, judge, found, aim)):
+        if can_shift(task) and (any(judge.on_decisions) or not self.is_penalty_stated):
             found += search.shifted(judge)
         return prefer_unchanged(sorted(found, key=lambda candidate: candidate.mu), aim)
 
@@ -259,11 +263,10 @@ class NetworkLearner(Learner):
         features = self.front(inputs)
         output = head(features)
         if state is None:
-            output = keras.layers.Rescaling(0.0, task.constant.tolist())(output)
-        elif isinstance(state, Shifted):
-            assign(head, state.network)
+            return keras.Model(inputs, keras.layers.Rescaling(0.0, task.constant.tolist())(output), name="fair_model")
+        assign(head, state.network if isinstance(state, Shifted) else state)
+        if not task.n_classes:
+            output = keras.layers.Rescaling(*task.units)(output)
+        if isinstance(state, Shifted):
             output = with_shift(output, features, state)
-        else:
-            assign(head, state)
-            output = output if task.n_classes else keras.layers.Rescaling(*task.units)(output)
         return keras.Model(inputs, output, name="fair_model")

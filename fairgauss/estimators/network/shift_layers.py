@@ -14,7 +14,7 @@ import scipy.linalg
 from scipy.special import logit
 
 from ...data.checks import Array
-from .shifts import Shifted
+from .shifts import LinearProxy, Shifted
 from ...penalties.cosines import cosines
 from ...postprocessing.decision_shift import DecisionShift
 from ...postprocessing.score_shift import FEATURES, RANKS, TAU, ScoreShift
@@ -28,16 +28,19 @@ def _dense(inputs: Any, kernel: Array, bias: Array | None = None, activation: st
     return outputs
 
 
-def _shift_decisions(score: Any, chances: Any, contrasts: Array, shift: DecisionShift) -> Any:
-    [theta] = shift.theta
-    penalty = _dense(chances, contrasts @ theta[:-1], theta[-1])
-    no_stake, yes_stake = shift.stakes.tolist()
-    no = no_stake * keras.ops.maximum(1 - score, 1e-12)
-    yes = yes_stake * keras.ops.maximum(score, 1e-12)
-    lead = yes - penalty - no
-    for_no = no / (no + keras.ops.relu(lead)) / no_stake
-    for_yes = yes / (yes + keras.ops.relu(-lead)) / yes_stake
-    return for_yes / (for_yes + for_no)
+def _summing_to_one(columns: Any) -> Any:
+    return columns / keras.ops.sum(columns, axis=1, keepdims=True)
+
+
+def _shift_decisions(scores: Any, estimates: Any, contrasts: Array, shift: DecisionShift) -> Any:
+    by_class = shift.theta[0] @ shift.a.T
+    penalties = _dense(estimates, contrasts @ by_class[:-1], by_class[-1])
+    chances = scores if shift.width > 1 else keras.ops.concatenate([1 - scores, scores], axis=1)
+    worth = keras.layers.Rescaling(shift.stakes.tolist())(keras.ops.maximum(chances, 1e-12))
+    net = worth - penalties
+    behind = keras.ops.max(net, axis=1, keepdims=True) - net
+    p = keras.layers.Rescaling((1 / shift.stakes).tolist())(worth / (worth + behind))
+    return _summing_to_one(p)[:, -shift.width :]
 
 # %% ../../../nbs/network/02_shift_layers.ipynb #8287fd54
 def _offsets(column: Any, points: Array) -> Any:
@@ -45,33 +48,48 @@ def _offsets(column: Any, points: Array) -> Any:
     return _dense(column, np.ones((1, len(points))), -points)
 
 
-def _shift_scores(score: Any, chances: Any, contrasts: Array, shift: ScoreShift) -> Any:
-    [(knots, ranks)] = shift.tables
+def _shift_column(score: Any, estimates: Any, contrasts: Array, shift: ScoreShift, column: int) -> Any:
+    knots, ranks = shift.tables[column]
+    if len(knots) == 1:
+        return score
     ramps = keras.layers.Rescaling((1 / np.diff(knots).clip(1e-12)).tolist())(_offsets(score, knots[:-1]))
     rank = _dense(keras.ops.clip(ramps, 0.0, 1.0), np.diff(ranks)[:, None], ranks[:1])
-    quantiles = shift.quantiles(0)
-    by_value = keras.ops.square(_offsets(score, quantiles)) / float(shift.variances[0])
+    quantiles = shift.quantiles(column)
+    by_value = keras.ops.square(_offsets(score, quantiles) / max(float(shift.variances[column]) ** 0.5, 1e-12))
     by_rank = keras.ops.square(_offsets(rank, RANKS))
     alpha, beta = shift.cost_weights
     cost = alpha * by_value + beta * by_rank
-    penalties = _dense(chances, contrasts @ shift.theta[0, :-1] @ cosines(RANKS, FEATURES).T)
+    penalties = _dense(estimates, contrasts @ shift.theta[column, :-1] @ cosines(RANKS, FEATURES).T)
     change = keras.ops.softmax(-(cost + penalties) / TAU) - keras.ops.softmax(-cost / TAU)
+    if not shift.probabilities:
+        return score + _dense(change, (quantiles - quantiles.mean())[:, None])
     score = keras.ops.clip(score, 1e-7, 1 - 1e-7)
     log_odds = keras.ops.log(score) - keras.ops.log1p(-score)
     return keras.ops.sigmoid(log_odds + _dense(change, logit(quantiles.clip(1e-7, 1 - 1e-7))[:, None]))
 
 
-def with_shift(score: Any, features: Any, state: Shifted) -> Any:
-    "The adjusted probability, from symbolic tensors."
-    inputs = keras.layers.Concatenate()([score, features])
-    chances = keras.layers.Concatenate()([_dense(inputs, each.kernel, each.bias, "softmax") for each in state.proxies])
+def _shift_scores(scores: Any, estimates: Any, contrasts: Array, shift: ScoreShift) -> Any:
+    columns = [_shift_column(scores[:, j : j + 1], estimates, contrasts, shift, j) for j in range(shift.width)]
+    return columns[0] if shift.width == 1 else _summing_to_one(keras.ops.concatenate(columns, axis=1))
+
+
+def _estimates(inputs: Any, proxy: LinearProxy) -> list[Any]:
+    "Each cell's chance, and any waves. A quantity alone has one cell, which the contrasts do not read."
+    chances = _dense(inputs, *proxy.cells, "softmax" if len(proxy.cells.bias) > 1 else None)
+    return [chances, _dense(inputs, *proxy.waves)] if len(proxy.waves.bias) else [chances]
+
+
+def with_shift(scores: Any, features: Any, state: Shifted) -> Any:
+    "The adjusted outputs, from symbolic tensors."
+    inputs = keras.layers.Concatenate()([scores, features])
+    estimates = keras.layers.Concatenate()([part for proxy in state.proxies for part in _estimates(inputs, proxy)])
     contrasts = scipy.linalg.block_diag(*(proxy.contrasts for proxy in state.proxies))
     stages = state.shift
     if not isinstance(stages, Stages):
         stages = Stages().then(stages, 1 + np.arange(contrasts.shape[1]))
     for shift, columns in zip(stages.shifts, stages.columns, strict=True):
         if isinstance(shift, DecisionShift):
-            score = _shift_decisions(score, chances, contrasts[:, columns - 1], shift)
+            scores = _shift_decisions(scores, estimates, contrasts[:, columns - 1], shift)
         else:
-            score = _shift_scores(score, chances, contrasts[:, columns - 1], shift)
-    return score
+            scores = _shift_scores(scores, estimates, contrasts[:, columns - 1], shift)
+    return scores
