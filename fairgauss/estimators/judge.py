@@ -242,13 +242,16 @@ class Judge:
         gaps = [self.rules[position].shortfall(measure.gap(each)) for measure, each in self._groupings(position, rows)]
         return max(*gaps, LEAST_GAP)
 
+    def merit(self, rows: ScoredRows) -> float:
+        "What the choice maximises."
+        return self.policy.gain(rows) if self.by_objective else -self.policy.loss(rows)
+
     def __call__(self, mu: float, state: Any, z: Any) -> Candidate:
         "The candidate for a model at weight `mu`, which gives `z` for `X`."
         rows = self.rows(z)
         gaps = tuple(self.gap(position, rows) for position in range(len(self.rules)))
-        merit = self.policy.gain(rows) if self.by_objective else -self.policy.loss(rows)
         rarer = 1 - np.bincount(rows.decisions).max() / len(rows) if self.by_objective else 1.0
-        return Candidate(mu, self.overall(gaps), merit, state, rows.z, self.policy.skill(rows), gaps, rarer)
+        return Candidate(mu, self.overall(gaps), self.merit(rows), state, rows.z, self.policy.skill(rows), gaps, rarer)
 
     def intervals(self, candidate: Candidate) -> list[Interval]:
         "Each rule's gap for a candidate, with its interval on the validation rows."

@@ -9,12 +9,13 @@ __all__ = ['OPTIONAL_SETTINGS', 'NetworkTraining', 'is_prefit', 'choose_method',
 from dataclasses import dataclass
 from typing import Any
 
-from ..data.checks import check_choice, check_number
+from ..data.checks import Array, check_choice, check_number
 from .adjusting.method import Adjusted, Adjusting
 from .learners import Learner
-from .problem import Method, Predictor
+from .problem import Method, Predictor, Problem
 from .retraining.method import Retraining
 from .retraining.refitted import Refitted, Retrained
+from .selection import Offer
 from .solving import Trained, Training
 from ..postprocessing.own_models import ScoreColumn
 from ..storage.saved_types import is_keras_object
@@ -37,6 +38,11 @@ class NetworkTraining(Training):
 
         learning_rate = 0.01 if self.learning_rate is None else self.learning_rate
         return NetworkLearner(self.model, self.penalty, self.max_iter, self.batch_size, learning_rate, bar)
+
+    def offer(self, learner: Any, problem: Problem, positions: dict[str, Array]) -> tuple[Offer, str]:
+        from fairgauss.estimators.network.contest import offer_networks
+
+        return offer_networks(learner, problem, positions)
 
 # %% ../../nbs/estimators/11_methods.ipynb #c4664319
 def is_prefit(model: Any, prefit: bool) -> bool:

@@ -8,7 +8,6 @@ __all__ = ['run_model', 'Trained', 'Training', 'solve']
 # %% ../../nbs/estimators/09_solving.ipynb #42e7e20a
 import copy
 import inspect
-import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
@@ -17,12 +16,13 @@ import numpy as np
 
 from ..base import progress
 from ..data.attributes import Coding
-from ..data.checks import Array, FairGaussWarning, warn
+from ..data.checks import Array, warn
 from ..data.splits import check_parts
 from .certifying_fit import certify_search
 from .frontier import frontier
 from .learners import Learner
-from .problem import Fit, Method, NewRows, Predictor, Problem, Search, call_model
+from .problem import Fit, Method, NewRows, Predictor, Problem, Search, call_model, certificate_warns
+from .selection import Offer, make_offer, make_task, select
 from ..postprocessing.contrasts import Proxy, find_contrasts
 from ..postprocessing.scorer import beside
 from ..storage.saved_types import is_keras_object
@@ -87,25 +87,31 @@ class Training(Method):
         policy = problem.policy.with_threshold(problem.rows)
         return Trained(model, policy.cutoff(run_model(model, task.X), task.weight), self.model)
 
+    def offer(self, learner: Any, problem: Problem, positions: dict[str, Array]) -> tuple[Offer, str]:
+        "The candidates, and which rows have ranked them."
+        train, validation, held_out = (problem.rows[at] for at in positions.values())
+        judge = problem.judge(validation, held_out, problem.policy.with_threshold(train))
+        return make_offer(learner, make_task(train, judge, problem.seed), judge), "the validation rows"
+
     def search(self, problem: Problem, bar: Any) -> Search:
         learner = self.learner(bar)
+        rows = problem.rows
         positions = problem.split(needs_validation=True)
-        parts = [problem.rows[at] for at in positions.values()]
-        check_parts([*parts], bool(problem.classes))
+        check_parts([replace(rows, X=None)[at] for at in positions.values()], bool(problem.classes))
         proxy = None
         if problem.use_attribute:
-            known = parts[0].attribute[parts[0].attribute.known]
+            trained_on = rows.attribute[positions["training"]]
+            known = trained_on[trained_on.known]
             proxy = Proxy(find_contrasts(known, np.zeros(len(known), int), np.ones(len(known))), True)
-            parts = [replace(part, X=beside(part.X, proxy(part.X, part.attribute))) for part in parts]
-        selection = problem.select(learner, parts, problem.policy.with_threshold(parts[0]), run=run_model)
+            rows = replace(rows, X=beside(rows.X, proxy(rows.X, rows.attribute)))
+        with certificate_warns():
+            offer, measured_on = self.offer(learner, replace(problem, rows=rows), positions)
+            selection = select(offer, rows[positions["certificate"]], run_model)
         self.n_iter = learner.n_iter
         predictor = Trained(selection.chosen.model, selection.chosen.rows.threshold, self.model, proxy=proxy)
-        is_adjusted = selection.chosen.candidate.kind == "adjusted"
-        about_model = {
-            "attribute_is_input": problem.use_attribute,
-            "infers_attribute": is_adjusted and not problem.use_attribute,
-        }
-        return Search(predictor, selection, learner, positions, "the validation rows", about_model)
+        infers_attribute = selection.chosen.candidate.kind == "adjusted" and not problem.use_attribute
+        about_model = {"attribute_is_input": problem.use_attribute, "infers_attribute": infers_attribute}
+        return Search(predictor, selection, offer.learner, positions, measured_on, about_model)
 
 # %% ../../nbs/estimators/09_solving.ipynb #4fbfd523
 def solve(problem: Problem, method: Method, verbose: bool | str = False) -> Fit:
@@ -120,7 +126,7 @@ def solve(problem: Problem, method: Method, verbose: bool | str = False) -> Fit:
     certificate = certify_search(problem, search)
     if certificate.status == "not_met":
         warn(certificate.verdict)
-    with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # the certificate has given these
+    with certificate_warns():
         table = frontier(selection, problem.rows.y is not None, search.measured_on)
     baseline = replace(search.predictor, model=selection.baseline.model, threshold=selection.baseline.rows.threshold)
     mu = selection.chosen.candidate.mu

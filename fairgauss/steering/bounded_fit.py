@@ -135,7 +135,7 @@ def fit_to_bound(
     train, steer, held, plan, _ = parts
     check_apart(held.rows, _others(train or rows, given, options.get("validation_data")))
     learn_attribute(model, rows.q, width)
-    judge = Judge(steer.part, reading.policy, held.rows.size if plan.can_decide else None)
+    judge = Judge(steer.part, reading.policy, held.rows.size if plan.can_decide else None, sized_by=held.part)
     name = digest(held.rows, held.part.attribute.coding.names)
 
     def outputs() -> Array:

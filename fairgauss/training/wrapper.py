@@ -164,7 +164,8 @@ class FairModelWrapper(PenalisedModel):
                 time step or output, the penalty takes each row's mean.
             steering_data: With a bound, the rows that steer the weight and choose the best epoch: arrays `(x, y, q)`,
                 and then any `sample_weight` and `clusters`. By default a fifth of `x`; a stream needs them.
-            certificate_data: The same for the certificate. Passing them vouches that the model has never seen them.
+            certificate_data: The same for the certificate, which by default gets what the bound needs, up to half of
+                `x`. Passing them vouches that the model has never seen them.
             clusters: With a bound, an identifier shared by rows of `x` that are not independent, such as one person's.
                 By default, rows that repeat beyond chance are clusters.
             **kwargs: The arguments of Keras's `fit`. `validation_data` is `(x, y, q)`, with any weights fourth.

@@ -231,7 +231,7 @@ class Adjusting(OwnModelMethod):
             parts["training"], parts["certificate"], lambda shift: [shift(x) for x in by_folds], error_share
         )
         prepared = train, validation, with_error_share(held_out, error_share)
-        selection = problem.select(learner, prepared, policy, sized_by=held_out, cross_fitted=cross_fitted)
+        selection = problem.select(learner, prepared, policy, cross_fitted=cross_fitted)
         if splits_ties:  # an unchanged model keeps its ties, and makes the same decisions
             baseline = selection.baseline._replace(rows=replace(selection.baseline.rows, z=scored.scores[-1]))
             if selection.chosen.candidate.mu == 0:

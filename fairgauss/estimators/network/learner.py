@@ -9,16 +9,15 @@ __all__ = ['BLOCK', 'PACE', 'FAIR_L2', 'L2_STRENGTHS', 'SMALL_L2', 'NetworkLearn
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import keras
 import numpy as np
 
 from ...data.checks import Array, as_matrix, check_count, check_number
-from ..judge import Candidate, Judge
+from ..judge import Candidate, Judge, OutputPolicy
 from fairgauss.estimators.learners import (
-    REFINEMENTS,
-    WEIGHTS,
     Learner,
     Task,
     explore,
@@ -28,16 +27,17 @@ from fairgauss.estimators.learners import (
 )
 from .layers import FEW_ROWS, make_front, make_head
 from .shift_layers import with_shift
-from .shifts import Shifted, can_shift, shifted_candidates
+from .shifts import UNSHIFTED, Shifted, Shifter, make_shifter
 from ...loops.batches import run_network
 from ...loops.compiled_steps import State, assign, epoch_batches
 from ...loops.copies import float32_layers, fresh_network
 from ...loops.driver import Branch, Driver, TermOnRows
 from ...loops.runner import Job, Runner
 from ...loops.streams import SAMPLE_ROWS
-from ...penalties.dependence import as_penalty, check_labels
-from ...postprocessing.contrasts import MAX_CELLS
+from ...penalties.dependence import as_penalty
 from ...postprocessing.score_scales import are_probabilities
+from ...postprocessing.scorer import beside
+from ...postprocessing.trees import fold_pairs
 
 # %% ../../../nbs/network/03_learner.ipynb #56c84362
 def _activation_and_loss(task: Task) -> tuple[str | None, str]:
@@ -105,22 +105,24 @@ def _head(model: Any, front: Any, task: Task) -> keras.Model:
 class _Training:
     "The front, the batches and the driver for one task."
 
-    def __init__(self, learner: "NetworkLearner", task: Task) -> None:
+    def __init__(self, learner: "NetworkLearner", task: Task, rows: Task) -> None:
+        "`rows` start with those of `task`. Any others train only the networks of other folds."
         n = len(task.y)
         size = int(np.clip(n // 16, 512, 2048)) if learner.batch_size is None else learner.batch_size
         check_count(size, "batch_size", 2)
         steps = int(np.clip(12 * n / size, 500, 6000)) if learner.max_iter is None else learner.max_iter
         self.steps = BLOCK * math.ceil(check_count(steps, "max_iter") / BLOCK)
         self.blocks = _blocks(n, size, self.steps, task.seed)
+        self.seed = task.seed
         self.bar = learner.bar
         rate = check_number(learner.learning_rate, "learning_rate", positive=True)
         optimiser = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(rate, self.steps))
 
         self.front = make_front(task.X, task.targets) if learner.model is None else keras.layers.Identity()
-        y = task.y if task.n_classes else task.targets[:, 0]
-        data = {"x": run_network(self.front, task.X), "y": y.astype(np.float32)}
-        if task.weight is not None:
-            data["w"] = (task.weight / task.weight.mean()).astype(np.float32)
+        scale, centre = task.units
+        data = {"x": run_network(self.front, rows.X), "y": ((rows.y - centre) / scale).astype(np.float32)}
+        if rows.weight is not None:
+            data["w"] = (rows.weight / task.weights.mean()).astype(np.float32)
         _, loss = _activation_and_loss(task)
         self.runner = Runner(_head(learner.model, self.front, task), optimiser, loss, data)
         self.driver = Driver(self.runner, np.arange(min(n, SAMPLE_ROWS)), min(size, n))
@@ -132,6 +134,16 @@ class _Training:
         return self._train(
             [Job(self.runner.start, self.blocks, {"mu": [0], "l2": [l2], "pace": [1]}) for l2 in strengths]
         )
+
+    def on_rows(self, subsets: list[Array], l2: float) -> list[State]:
+        "An unconstrained network for each subset of the rows."
+        size = self.blocks[0].shape[1]
+        jobs = []
+        for number, rows in enumerate(subsets, 1):
+            rows = np.resize(rows, max(len(rows), size))  # so that every batch has one shape
+            blocks = [rows[block] for block in _blocks(len(rows), size, self.steps, self.seed + number)]
+            jobs.append(Job(self.runner.start, blocks, {"mu": [0], "l2": [l2], "pace": [1]}))
+        return self._train(jobs) if jobs else []
 
     def penalised(self, branch: Branch, weights: list[float], l2: float) -> list[State]:
         return self._train([branch.job(self.blocks, [mu], l2=l2, pace=PACE) for mu in weights])
@@ -163,7 +175,8 @@ class _Search:
         states = training.baselines(strengths)
         best = int(np.argmin([judge.loss(self._outputs(state)) for state in states]))
         self.baseline = judge(0.0, states[best], self._outputs(states[best]))
-        self.l2 = strengths[best] if len(task) < FEW_ROWS else min(strengths[best], FAIR_L2)
+        self.l2 = strengths[best]
+        self.fair_l2 = self.l2 if len(task) < FEW_ROWS else min(self.l2, FAIR_L2)
 
     def _outputs(self, state: State, features: Array | None = None) -> Array:
         "A network's outputs in the target's units; by default, for the validation rows."
@@ -180,7 +193,7 @@ class _Search:
         branch = self.training.driver.branch(start, self.penalty, terms, calibrate=True)
 
         def train(weights: list[float]) -> list[Candidate]:
-            states = self.training.penalised(branch, weights, self.l2)
+            states = self.training.penalised(branch, weights, self.fair_l2)
             return [judge(mu, state, self._outputs(state)) for mu, state in zip(weights, states, strict=True)]
 
         def blend(weak: Candidate, strong: Candidate, share: float) -> Candidate:
@@ -191,11 +204,15 @@ class _Search:
         _, *found = fill_in(explore(train, baseline, aim), blend, aim, judge.bound)
         return [baseline, *(each._replace(kind="penalised") for each in found)]
 
-    def shifted(self, judge: Judge) -> list[Candidate]:
-        "Shifts of the baseline."
-        seen = self.training.runner.data["x"]
-        train = np.c_[self._outputs(self.baseline.state, seen), seen]
-        return shifted_candidates(self.task, judge, self.baseline.state, train, np.c_[self.baseline.z, self.features])
+    def cross_fitted(self, fold: Array) -> tuple[list[State], Array]:
+        "A network for each fold of the runner's rows, of which the baseline left out the first; and each row's scores."
+        features = self.training.runner.data["x"]
+        pairs = fold_pairs(fold)
+        networks = [self.baseline.state, *self.training.on_rows([train for train, _ in pairs[1:]], self.l2)]
+        scores = self._outputs(self.baseline.state, features)
+        for network, (_, test) in zip(networks[1:], pairs[1:], strict=True):
+            scores[test] = self._outputs(network, features)[test]
+        return networks, scores
 
 # %% ../../../nbs/network/03_learner.ipynb #c48d798f
 @dataclass
@@ -213,60 +230,61 @@ class NetworkLearner(Learner):
         self.is_penalty_stated = self.penalty is not None
         self.penalty = as_penalty("g_tc" if self.penalty is None else self.penalty, "penalty")
 
-    def _start(self, task: Task, fits: int) -> _Training:
-        training = _Training(self, task)
+    def _start(self, task: Task, rows: Task, fits: int) -> _Training:
+        training = _Training(self, task, rows)
         self.front = training.front
         self.n_iter = training.steps
         self.bar.total = fits * training.steps
         return training
 
-    def _trains_under_penalty(self, task: Task) -> bool:
-        for rule in task.rules:
-            if not rule.measure.demands.follows_from_independence:
-                cause = f"No penalty on dependence keeps {rule.measure.name}"
-                if self.is_penalty_stated:
-                    raise ValueError(f"{cause}, so the network's scores are adjusted. Leave out penalty.")
-                if not can_shift(task):
-                    raise ValueError(
-                        f"{cause}, and a network's scores are adjusted only if every rule has 2 to {MAX_CELLS // 2} "
-                        "groups. Pass model='trees'."
-                    )
-                return False
-        are_on_two_classes = task.n_classes == 2 and all(rule.is_on_decisions for rule in task.rules)
-        are_all_shifted = can_shift(task) and len(task.rules) > 1 and are_on_two_classes
-        return self.is_penalty_stated or not are_all_shifted
+    @float32_layers()
+    def start(self, task: Task, judge: Judge, rows: Task, more_fits: int) -> Candidate:
+        "Train the baseline on `task`. `rows` are its rows, and then the judge's."
+        strengths = _strengths(len(task)) if self.model is None else (0.0,)
+        training = self._start(task, rows, fits=len(strengths) + more_fits)
+        self.search = _Search(training, task, judge, self.penalty, strengths)
+        return self.search.baseline
 
     @float32_layers()
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:
-        trains = self._trains_under_penalty(task)
-        for rule in task.rules if trains else ():
-            check_labels(rule.measure.criterion, task.y, task.width)
-        strengths = _strengths(len(task)) if self.model is None else (0.0,)
-        training = self._start(task, fits=len(strengths) + len(WEIGHTS) + REFINEMENTS)
-        search = _Search(training, task, judge, self.penalty, strengths)
-        aim = judge.aim_for(search.baseline)
-        found = under_binding_rules(search.penalised, judge, search.baseline) if trains else [search.baseline]
-        if can_shift(task) and (any(judge.on_decisions) or not self.is_penalty_stated):
-            found += search.shifted(judge)
-        return prefer_unchanged(sorted(found, key=lambda candidate: candidate.mu), aim)
+        baseline = self.search.baseline._replace(gap=judge.overall(self.search.baseline.gaps))
+        found = under_binding_rules(self.search.penalised, judge, baseline)
+        return prefer_unchanged(found, judge.aim_for(baseline))
+
+    @float32_layers()
+    def shifter(self, rows: Task, fold: Array, policy: OutputPolicy) -> Shifter:
+        "The learner that adjusts the mean of the folds' networks, for the `rows` that `start` was given."
+        networks, scores = self.search.cross_fitted(fold)
+        scored = replace(rows, X=beside(scores, self.search.training.runner.data["x"]))
+        return make_shifter(scored, fold, policy, partial(self._build, self.search.task, networks))
 
     @float32_layers()
     def fit_unconstrained(self, task: Task) -> State:
         l2 = float(np.clip(3 / len(task.y), 1e-4, 0.01)) if self.model is None else 0.0
-        [state] = self._start(task, fits=1).baselines([l2])
+        [state] = self._start(task, task, fits=1).baselines([l2])
         return state
 
     @float32_layers()
-    def finish(self, task: Task, state: State | Shifted | None) -> keras.Model:
-        head = _head(self.model, self.front, task)
+    def _build(self, task: Task, networks: list[State], shifted: Shifted | None) -> keras.Model:
+        "The mean of `networks`, with any shift. With `None` in place of that, the constant model."
         inputs = keras.Input(task.X.shape[1:])
         features = self.front(inputs)
-        output = head(features)
-        if state is None:
+        outputs = []
+        for number, state in enumerate(networks):
+            head = _head(self.model, self.front, task)
+            head.name += f"_{number}" if number else ""
+            outputs.append(head(features))
+            assign(head, state)
+        output = keras.layers.Average()(outputs) if len(outputs) > 1 else outputs[0]
+        if shifted is None:
             return keras.Model(inputs, keras.layers.Rescaling(0.0, task.constant.tolist())(output), name="fair_model")
-        assign(head, state.network if isinstance(state, Shifted) else state)
         if not task.n_classes:
             output = keras.layers.Rescaling(*task.units)(output)
-        if isinstance(state, Shifted):
-            output = with_shift(output, features, state)
+        if shifted.shift is not None:
+            output = with_shift(output, features, shifted)
         return keras.Model(inputs, output, name="fair_model")
+
+    def finish(self, task: Task, state: State | None) -> keras.Model:
+        if state is None:
+            return self._build(task, [self.search.baseline.state], None)
+        return self._build(task, [state], UNSHIFTED)

@@ -84,7 +84,7 @@ def with_shift(scores: Any, features: Any, state: Shifted) -> Any:
     inputs = keras.layers.Concatenate()([scores, features])
     estimates = keras.layers.Concatenate()([part for proxy in state.proxies for part in _estimates(inputs, proxy)])
     contrasts = scipy.linalg.block_diag(*(proxy.contrasts for proxy in state.proxies))
-    stages = state.shift
+    stages: Any = state.shift
     if not isinstance(stages, Stages):
         stages = Stages().then(stages, 1 + np.arange(contrasts.shape[1]))
     for shift, columns in zip(stages.shifts, stages.columns, strict=True):

@@ -176,7 +176,7 @@ class Retraining(OwnModelMethod):
         )
         policy = problem.policy.with_threshold(train)
         cross_fitted = problem.cross_fitted_test(training, parts["certificate"], learner.fold_outputs)
-        selection = problem.select(learner, [train, train, held_out], policy, held_out, self._run, cross_fitted)
+        selection = problem.select(learner, [train, train, held_out], policy, self._run, cross_fitted)
         self.n_iter = learner.n_iter
         about_model = {"attribute_is_input": False, "retrained": True}
         predictor = Retrained(selection.chosen.model, selection.chosen.rows.threshold, self.model)
