@@ -224,8 +224,8 @@ class TableCoding:
     def encode(self, frame: pd.DataFrame, dtype: Any = np.float32) -> Array:
         "The matrix for `frame`. Columns that the coding does not know are ignored."
         require_columns(frame, [column.name for column in self.columns])
-        blocks = [block for column in self.columns for block in self._blocks(column, frame[column.name])]
-        blocks = [block.reshape(len(frame), -1) for block in blocks]
+        made = (block for column in self.columns for block in self._blocks(column, frame[column.name]))
+        blocks = [(block if block.dtype == bool else block.astype(dtype)).reshape(len(frame), -1) for block in made]
         return np.concatenate(blocks or [np.empty((len(frame), 0))], axis=1, dtype=dtype)
 
 # %% ../../nbs/data/02_tables.ipynb #890e0721

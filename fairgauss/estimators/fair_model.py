@@ -151,7 +151,7 @@ class FairModel(FairEstimator):
         else:
             rows = read_rows(attribute, self._policy(), weight, clusters, self.min_group_size)
         if attribute is not None and clusters is None:
-            table = features if isinstance(features, pd.DataFrame) else pd.DataFrame(x)
+            table = features if isinstance(features, pd.DataFrame) else pd.DataFrame(x, copy=False)
             scores = self.model(given) if isinstance(self.model, ScoreColumn) else None
             rows = with_repeats(rows, table, y if scores is None else scores, in_fit=scores is None)
         stake = None if policy.objective.stake is None else read_stakes(given, policy.objective.stake)

@@ -28,11 +28,12 @@ _DECIMAL_COMMA = re.compile(r"(?<=\b0),|,(?!\d{3}\b)")  # One that cannot separa
 
 def _ends(codes: Array, rows: Array) -> Array:
     "The first and the last of `rows`, for up to 5,000 of the codes that repeat among them."
-    counts = np.bincount(codes[rows])
+    codes = codes[rows]
+    counts = np.bincount(codes)
     ends = np.empty((2, len(counts)), int)
-    ends[0, codes[rows[::-1]]] = rows[::-1]
-    ends[1, codes[rows]] = rows
-    return ends[:, counts > 1][:, :5000]
+    ends[0, codes[::-1]] = rows[::-1]
+    ends[1, codes] = rows
+    return ends[:, np.flatnonzero(counts > 1)[:5000]]
 
 
 class _Column(NamedTuple):
@@ -50,7 +51,8 @@ class _Column(NamedTuple):
         texts = [_DECIMAL_COMMA.sub(".", str(value)) for value in distinct[:1000]]
         numbers = pd.to_numeric(pd.Series(texts), errors="coerce").to_numpy(float, na_value=np.nan)
         is_whole = not (numbers[np.isfinite(numbers)] % 1).any()
-        return cls(name, codes, counts, is_whole, _ends(codes, np.arange(len(codes))))
+        pairs = _ends(codes, np.arange(len(codes)))
+        return cls(name, codes.astype(np.min_scalar_type(-len(distinct))), counts, is_whole, pairs)
 
     @classmethod
     def of_attribute(cls, cells: Array) -> "_Column":
@@ -72,18 +74,24 @@ class _Column(NamedTuple):
         return bool(by_chance >= 5 and (first != last).sum() <= by_chance / 20)
 
 
-def _hashes(columns: list[_Column]) -> Array:
-    "A row of hashes for each column. Their sum is the same for rows that agree in all of them."
-    return np.array([pd.util.hash_array(column.codes + j * len(column.codes)) for j, column in enumerate(columns)])
+def _hashes(columns: list[_Column], j: int) -> Array:
+    "A hash for each row of column `j`. Their sum over the columns is the same for rows that agree in all of them."
+    column = columns[j]
+    return pd.util.hash_array(np.arange(column.n_values) + j * len(column.codes))[column.codes]
+
+
+def _total(columns: list[_Column]) -> Any:
+    return sum(_hashes(columns, j) for j in range(len(columns)))
 
 
 def _joined(columns: list[_Column]) -> _Column:
-    return _Column.of(_hashes(columns).sum(axis=0))
+    return _Column.of(_total(columns))
 
 # %% ../../nbs/evidence/16_repeats.ipynb #fd7df1b9
 def _is_computed(key: _Column, columns: list[_Column], attributes: list[_Column]) -> bool:
     coarse = [each for each in columns if each.n_values < key.n_values / 2 and key.holds(each)] + attributes
-    shuffled = np.random.default_rng(0).permuted(_hashes(coarse), axis=1).sum(axis=0)
+    rng = np.random.default_rng(0)
+    shuffled = sum(rng.permutation(_hashes(coarse, j)) for j in range(len(coarse)))
     return key.n_values <= _joined(coarse).n_values and len(pd.unique(shuffled)) < 1.5 * key.n_values
 
 # %% ../../nbs/evidence/16_repeats.ipynb #8ace9809
@@ -91,12 +99,11 @@ def _whole_rows(columns: list[_Column]) -> Iterator[_Column]:
     "The rows as keys, and then without each of the ten columns whose values are most evenly used."
     if not columns:
         return
-    hashes = _hashes(columns)
-    total = hashes.sum(axis=0)
+    total = _total(columns)
     yield _Column.of(total)
     unevenness = {j: np.ptp(each.counts) / each.counts.max() for j, each in enumerate(columns) if each.is_whole}
     for j in sorted(unevenness, key=unevenness.__getitem__)[:10]:
-        yield _Column.of(total - hashes[j])
+        yield _Column.of(total - _hashes(columns, j))
 
 
 def _has_spike(key: _Column) -> bool:
