@@ -39,6 +39,7 @@ def classifier(name: str) -> Figures:
     data = fg.adult_split("ten")
     ours = fg.FairClassifier(model=None if name == "network" else "trees", confidence=None, verbose=False)
     ours.set_params(method="retrain" if name == "retrained" else None, random_state=0)
+    ours.set_params(penalty="g_tc" if name == "network" else None)
     modules = {"trees": "lightgbm", "retrained": "lightgbm", "network": "fairgauss.training.wrapper"}
     importlib.import_module(modules.get(name, name))
     X, y, q = data.X_train, data.y_train.astype(int), data.q_train

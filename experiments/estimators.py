@@ -21,7 +21,8 @@ def _compas(with_race: bool) -> tasks.Task:
 def _row(task: tasks.Task, **settings: Any) -> dict[str, Any]:
     (X, y, q), (X_test, y_test, q_test) = task[:2]
     kind = fg.FairClassifier if task.classify else fg.FairRegressor
-    model = kind(confidence=None, **settings).fit(X, y, sensitive_features=q)
+    penalty = None if settings.get("constraint") == "equalized_odds" else "g_tc"
+    model = kind(confidence=None, penalty=penalty, **settings).fit(X, y, sensitive_features=q)
     attribute, c, y_test = fg.check_attribute(q_test), model.certificate_, np.asarray(y_test)
     judged = ~np.isin(np.array(attribute.coding.labels)[attribute.group], c.small_groups)
     z, plain, plain_train = (

@@ -87,6 +87,7 @@ AUDITS = ["certify", "audit", "audit_command"]
 MONITORS = ["monitor", "monitor_command"]
 FITS = [name for name in ROUTES if name not in AUDITS + MONITORS]
 REGRESSORS = [name for name in FITS if name.endswith("regressor")]
+WITH_FOLDS = ["trees", "score_column", "booster", "reweighted"]
 ON_GIVEN_SCORES = ["score_column", "adjust_command"]
 
 
@@ -366,6 +367,8 @@ def guide_sections():
             "## Options and routes",
             refusals(("Option", "Routes that refuse it"), OPTIONS, ROUTES),
             f"Only a network uses {', '.join(some)} and {last}, so an estimator with any other model refuses them.",
+            "A fit that adjusts or retrains may take a [cross-fitted test](../22_spending_rows.ipynb) under any measure"
+            " on decisions, with any of these options.",
             "The commands read one column of predictions, so `audit` and `monitor` take several classes by name.",
         ],
         [
@@ -385,6 +388,7 @@ def guide_sections():
             "3. The order of rules and rows, the names of classes and groups, and a rule that holds already change"
             " nothing, beyond a fit's randomness.\n"
             '4. A figure beyond its bound is never "met".',
+            "A cross-fitted figure is an estimate, so it is checked against that version on a large new table.",
             "The tests and this page come from one list, in `tests/combinations.py`. Run it to rewrite the page.",
         ],
     ]

@@ -189,9 +189,9 @@ def _features(call):
     return FEATURES + (_score_columns(call) if call.case.route in ON_GIVEN_SCORES else [])
 
 
-def _predicted(call, model, findings):
-    """What a fitted estimator gives for the certificate's rows."""
-    rows = call.table[call.table.part == "certificate"]
+def _predicted(call, model, findings, rows=None):
+    """What a fitted estimator gives for some rows; by default, the certificate's."""
+    rows = call.table[call.table.part == "certificate"] if rows is None else rows
     X = rows[_features(call)]
     predicted = pd.Series(model.predict(X), rows.index)
     if call.case.route in REGRESSORS:
@@ -199,7 +199,8 @@ def _predicted(call, model, findings):
     return Answer(findings, rows, pd.DataFrame(model.predict_proba(X), rows.index, model.classes_), predicted)
 
 
-def estimator(call):
+def estimator(call, population=None):
+    """With a `population`, the fit draws its own rows, and its answer has that table's predictions."""
     keywords = call.keywords()
     of_rows = {key: keywords.pop(key) for key in ("sample_weight", "clusters") if key in keywords}
     settings = MODELS[call.case.route] | keywords
@@ -208,10 +209,10 @@ def estimator(call):
     kind = fg.FairRegressor if call.case.route in REGRESSORS else fg.FairClassifier
     model = kind(rules=call.rules(), random_state=0, verbose=False, **settings)
     table = call.table
-    held_out = (table.part == "certificate").to_numpy()
+    held_out = (table.part == "certificate").to_numpy() if population is None else None
     X = table[_features(call)]
     model.fit(X, outcomes(table), sensitive_features=call.attribute(table), certificate_rows=held_out, **of_rows)
-    return _predicted(call, model, model.certificate_.findings)
+    return _predicted(call, model, model.certificate_.findings, population)
 
 
 def wrapper(call):

@@ -155,7 +155,7 @@ def test_clusters_stay_out_of_their_own_folds():
     person = np.repeat(np.arange(300), 10)
     X, y = rng.normal(size=(300, 3))[person], rng.integers(0, 2, 300)[person]
     model = fg.FairClassifier(0.5, **AIMED).fit(X, y, sensitive_features=person % 2, clusters=person)
-    assert model.frontier_.accuracy.max() < 0.65 and model.certificate_.n_clusters == pytest.approx(60, abs=2)
+    assert model.frontier_.accuracy.max() < 0.65 and model.certificate_.n_clusters == 300
 
 
 def test_named_validation_rows_rank_the_candidates():

@@ -213,8 +213,8 @@ def test_a_large_network_of_ones_own_on_300_rows():
     certificate = model.fit(X, np.where(y > 3 * q, 1, -1), sensitive_features=q).certificate_
     assert (
         certificate.status == "undecided"
-        and certificate.rows_to_decide > 60
-        and "would decide it" in certificate.verdict
+        and certificate.rows_to_decide > 300
+        and "would usually need about" in certificate.verdict
     )
     assert set(model.predict(X)) == {-1, 1} and np.array_equal(logits.get_weights()[0], before)
 

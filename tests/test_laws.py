@@ -24,6 +24,7 @@ from combinations import (
     OPTIONS,
     REGRESSORS,
     ROUTES,
+    WITH_FOLDS,
     Case,
     can_be_stated,
     conflicts,
@@ -32,11 +33,12 @@ from combinations import (
     words,
     working_cases,
 )
-from routes import MODELS, Call, Refused, given_predictions, make_table, take
+from routes import MODELS, Call, Refused, estimator, given_predictions, make_table, take
 
 CASES = working_cases()
 REFUSED = refused_cases()
 ONLY_FOR_THE_LIMITS = ["clusters", "confidence"]
+NOT_IN_THE_FIGURE = [*ONLY_FOR_THE_LIMITS, "one_sided"]  # test_reference_groups.py shows what one_sided does
 CUTOFF = ["threshold", "selection_rate", "top_k", "lists", "lower_is_better"]
 
 
@@ -53,7 +55,7 @@ def measure_of(case):
 @cache
 def expected(case, without=()):
     """What the reference finds in each grouping, if the arguments in `without` are left out."""
-    left_out = [*ONLY_FOR_THE_LIMITS, "one_sided", *without]  # test_reference_groups.py shows what one_sided does
+    left_out = [*NOT_IN_THE_FIGURE, *without]
     if case.route in FITS:
         _, rows, scores, decisions, _ = answer_to(case)
         left_out += CUTOFF
@@ -166,6 +168,20 @@ def test_a_refusal_names_both_sides(case):
     has_no_such_argument = re.search("(?i)unexpected keyword|unrecognized (keyword )?arguments", message)
     sides = [name for name in REFUSED[case] if not (name in ROUTES and has_no_such_argument)]
     assert [name for name in sides if not re.search(words(name), message, re.IGNORECASE)] == [], message
+
+
+@pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
+@each_of([case for case in CASES if case.route in WITH_FOLDS and case.measure in ON_DECISIONS])
+def test_a_cross_fitted_figure_is_near_the_references_on_new_rows(case):
+    """Half as much again as the interval allows, since there are dozens of cases."""
+    bound = 0.85 if reference.is_floor(case.measure) else 0.12
+    call = Call(case, make_table(case, 3000), bound, case.arguments)
+    [finding], rows, scores, decisions, _ = estimator(call, population=make_table(case, 30_000))
+    arguments = {key: value for key, value in case.arguments.items() if key not in [*NOT_IN_THE_FIGURE, *CUTOFF]}
+    truth = figure_of(case, reference.judge(case.measure, rows, scores, decisions, **arguments))
+    low, high = finding.gap + 1.5 * (np.array(finding.interval) - finding.gap)
+    assert finding.n_held_out < finding.n_rows / 4
+    assert low <= truth <= high
 
 
 # Law 2

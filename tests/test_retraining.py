@@ -123,7 +123,7 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_the_plain_model_keeps_the_bound_and_is_exactly_predict(name, request):
     table, new = with_text(X).assign(sex=Q.sex), with_text(NEW)
-    model = classifier(model=MODELS[name]).fit(table, Y, sensitive_features="sex")
+    model = classifier(model=MODELS[name], certificate_fraction=0.2).fit(table, Y, sensitive_features="sex")
     approved = model.predict(new) == "approved"
     assert np.ptp(rates(approved)) < 0.06 < 0.1 < model.certificate_.baseline_gap
     assert np.array_equal(model.estimator_.predict_proba(model.encode(new))[:, 0] >= model.threshold_, approved)
@@ -212,7 +212,7 @@ def test_clusters_stay_in_their_own_folds():
     rows = np.repeat(np.arange(600), 6)
     given = LGBMClassifier(**LIGHT | {"num_leaves": 63, "min_child_samples": 2})
     model = classifier(0.3, model=given).fit(X.iloc[rows], Y[rows], sensitive_features=Q.sex[rows], clusters=rows)
-    assert model.frontier_.accuracy.max() < 0.88 and model.certificate_.n_clusters == 120
+    assert model.frontier_.accuracy.max() < 0.88 and model.certificate_.n_clusters == 600
 
 
 def test_labels_with_no_noise():

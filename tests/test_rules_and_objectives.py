@@ -61,10 +61,10 @@ def test_two_rules_hold_on_new_rows(settings, tmp_path):
         assert np.array_equal(other.predict(NEW), decided) and other.certificate_ == model.certificate_
 
 
-def test_the_certificate_of_several_rules_is_what_certify_gives_on_its_rows():
+def test_a_held_out_certificate_of_several_rules_is_what_certify_gives_on_its_rows():
     rules = [fg.Rule("sex", 0.12), fg.Rule("region", 0.2, "equal_opportunity")]
-    model = fg.FairClassifier(rules=rules, model="trees", random_state=0, verbose=False).fit(X, Y)
-    held = X.iloc[model.certificate_rows_]
+    model = fg.FairClassifier(rules=rules, model="trees", certificate_fraction=0.2, random_state=0, verbose=False)
+    held = X.iloc[model.fit(X, Y).certificate_rows_]
     again = fg.certify(model.predict(held), held[["sex", "region"]], rules=rules, y_true=Y[held.index])
     assert model.certificate_.status == again.status == "met"
     assert [each.gap for each in model.certificate_.findings] == pytest.approx([each.gap for each in again.findings])
@@ -144,8 +144,8 @@ def test_a_slip_in_the_objective_is_named(objective, table, message):
 
 def test_refused_applicants_count_for_parity_and_not_for_accuracy():
     seen = pd.Series(Y).where(FITTED.predict_proba(X[FEATURES])[:, 1] > 0.25)
-    model = fg.FairClassifier(0.04, model=FITTED, prefit=True, **AIMED).fit(X, seen, sensitive_features="sex")
-    held = X.iloc[model.certificate_rows_]
+    model = fg.FairClassifier(0.04, model=FITTED, prefit=True, certificate_fraction=0.2, **AIMED)
+    held = X.iloc[model.fit(X, seen, sensitive_features="sex").certificate_rows_]
     decided, outcome = pd.Series(model.predict(held), held.index), seen[held.index].dropna()
     certificate = model.certificate_
     assert certificate.gap == pytest.approx(np.ptp(decided.groupby(held.sex).mean()))
@@ -176,7 +176,7 @@ def test_met_is_not_bought_by_selecting_nobody(given):
     model = fg.FairClassifier(0.02, model=given, random_state=0, verbose=False).fit(X, y, sensitive_features="sex")
     certificate = model.certificate_
     assert model.predict(NEW).mean() > 0.05 and not certificate.collapsed
-    assert certificate.status == "undecided" and "rows would" in certificate.verdict
+    assert certificate.status == "undecided" and "would usually need about" in certificate.verdict
 
 
 @pytest.mark.slow

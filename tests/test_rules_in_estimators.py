@@ -118,7 +118,7 @@ def test_repeated_people_are_not_tested_on_themselves():
         found = model.fit(X.drop(columns="person"), y, sensitive_features="sex").certificate_
     stated = model.fit(X, y, sensitive_features="sex", clusters="person").certificate_
     for certificate in (found, stated):
-        assert certificate.baseline_metrics["accuracy"] < 0.7 and 38 <= certificate.n_clusters <= 42
+        assert certificate.baseline_metrics["accuracy"] < 0.7 and 98 <= certificate.n_clusters <= 102
 
 
 def test_age_and_sex_are_each_bounded():

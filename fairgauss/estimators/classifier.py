@@ -97,8 +97,9 @@ class FairClassifier(ClassifierMixin, FairModel):
             "false_positive_rate_parity", "error_rate_parity", "recall_floor",
             "demographic_parity_ratio", "equal_opportunity_ratio", "score_parity", "distance_correlation" or
             "mean_ratio".
-        penalty: What a network trains with, by default "g_tc": a `DependenceLoss`, or
+        penalty: What a network trains with: a `DependenceLoss`, or
             {penalties}.
+            By default it is "g_tc", and the network's adjusted scores compete with it.
         random_state: A seed or a `RandomState` that makes the fit repeatable.
         rules: A list of `Rule`, in place of `bound` and `constraint`. Each names its own columns of the attribute.
         objective: What to maximise: "accuracy" or, for two classes, "balanced_accuracy" or a `Payoff`. The last two set

@@ -29,8 +29,9 @@ class FairRegressor(RegressorMixin, FairModel):
         bound: The largest gap allowed, up to 0.5, such as the KS distance between two groups' predictions. By
             default 0.05.
         constraint: A `Constraint`, or "score_parity" (the default), "distance_correlation" or "mean_ratio".
-        penalty: What a network trains with, by default "g_tc": a `DependenceLoss`, or
+        penalty: What a network trains with: a `DependenceLoss`, or
             {penalties}.
+            By default it is "g_tc", and the network's adjusted scores compete with it.
         random_state: A seed or a `RandomState` that makes the fit repeatable.
         rules: A list of `Rule`, in place of `bound` and `constraint`. Demographic parity means "score_parity" here.
         confidence: The fit keeps the best model that it can show to be "met" at this level. With `None`, it keeps the
