@@ -6,7 +6,15 @@ from functools import partial
 from benchmarks.common import Figures
 from benchmarks.erasing import METHODS, many_vectors, sentences
 from benchmarks.growth import audit, certify, neighbours, repeats, scale
-from benchmarks.objectives import lender, one_rule_on_acs, rare_positives, three_rules, weak_signal
+from benchmarks.objectives import (
+    lender,
+    met_on_acs,
+    network_on_acs,
+    one_rule_on_acs,
+    rare_positives,
+    three_rules,
+    weak_signal,
+)
 from benchmarks.peers import classifier, pca, tsne
 from benchmarks.retraining import cost, monotone, motor_claims
 from benchmarks.rules import RULES, prefit, rule, spreads
@@ -26,6 +34,8 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     "three_rules": {case: partial(three_rules, case) for case in ("trees", "one rule", "retrained", "network")},
     "acs_rules": {case: partial(three_rules, case) for case in ("trees", "one rule", "retrained")},
     "acs": {name: partial(one_rule_on_acs, name) for name in ("fairgauss", "oxonfair")},
+    "acs_met": {"adjusted": met_on_acs},
+    "acs_network": {learner: partial(network_on_acs, learner) for learner in ("network", "trees")},
     "lender": {"with the stakes": partial(lender, "limit"), "ignoring them": partial(lender, None)},
     "weak_signal": {f"seed {seed}": partial(weak_signal, seed) for seed in range(5)},
     "rare_positives": {f"base {base}": partial(rare_positives, base) for base in (-1.8, -2.1, -2.5)},
@@ -66,7 +76,7 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     "pca": {"FairPCA": partial(pca, delta=0.06), "PCA": partial(pca, relative_delta=2)},
 }
 FILES = {"pca": "splits", "acs": "acs", "acs_rules": "acs", "motor": "motor"}  # The option that names each group's data
-FILES |= {"gap": "gap", "hatecheck": "hatecheck"}
+FILES |= {"acs_met": "acs", "acs_network": "acs", "gap": "gap", "hatecheck": "hatecheck"}
 ROUNDS = {
     "acs": 3,
     "wrapper": 9,

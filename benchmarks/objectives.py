@@ -15,6 +15,8 @@ from sklearn.model_selection import train_test_split
 import fairgauss as fg
 from benchmarks.common import Figures, timed
 from benchmarks.rules import SEEDS, oxonfair_trees
+from experiments import network_and_trees, table_sizes
+from experiments.network_and_trees import weak_regression
 from fairgauss.data.checks import Array
 
 RATIO = "demographic_parity_ratio"
@@ -84,6 +86,25 @@ def one_rule_on_acs(library: str, acs: Path) -> Figures:
     return figures | {"accuracy": float(np.mean(decided == y_test)), "parity_gap": gap}
 
 
+def met_on_acs(acs: Path) -> Figures:
+    """How often adjusted trees meet a gap of 0.05 by sex, in 60 samples of 5,000 rows."""
+    warnings.simplefilter("ignore", fg.FairGaussWarning)
+    X, y, q = _acs(acs, 300_000)
+    table = X.assign(y=y, sex=q.sex, weight=1.0)
+    rule = fg.Rule("sex", 0.05)
+    return table_sizes.summary(
+        [table_sizes.one_fit(table, list(X), rule, 5000, seed, model="trees") for seed in range(60)]
+    )
+
+
+def network_on_acs(learner: str, acs: Path) -> Figures:
+    """One learner, aimed at that gap on three samples of 10,000 rows."""
+    warnings.simplefilter("ignore", fg.FairGaussWarning)
+    X, y, q = _acs(acs, 60_000)
+    runs = pd.DataFrame([network_and_trees.one_fit((X, y, q.sex), 10_000, learner, seed) for seed in range(3)])
+    return runs[["score", "gap"]].mean().to_dict()
+
+
 def _borrowers(rng: np.random.Generator, n: int) -> tuple[pd.DataFrame, Array, Array]:
     group = rng.random(n) < 0.3
     X = pd.DataFrame({"income": rng.normal(-0.6 * group), "history": rng.normal(size=n), "area": rng.normal(2 * group)})
@@ -109,19 +130,12 @@ def lender(stake: str | None) -> Figures:
     return pd.DataFrame(runs).mean().to_dict()
 
 
-def _weak_signal(rng: np.random.Generator, n: int) -> tuple[Array, Array, Array]:
-    q = rng.random(n) < 0.16
-    X = rng.normal(-0.5 * q[:, None] * (np.arange(10) < 3), size=(n, 10))
-    y = X[:, :4] @ [0.16, 0.12, 0.1, 0.1] - 0.35 * q + rng.normal(size=n)
-    return np.c_[X, q], y, q
-
-
 def weak_signal(seed: int) -> Figures:
     """The default regressor beside a linear model whose predictions are repaired to common quantiles."""
     warnings.simplefilter("ignore", fg.FairGaussWarning)
     rng = np.random.default_rng(seed)
-    X, y, q = _weak_signal(rng, 16_000)
-    X_test, y_test, q_test = _weak_signal(rng, 100_000)
+    X, y, q = weak_regression(rng, 16_000)
+    X_test, y_test, q_test = weak_regression(rng, 100_000)
     network = fg.FairRegressor(confidence=None, random_state=seed, verbose=False).fit(X, y, sensitive_features=q)
     z = network.predict(X_test)
     linear = LinearRegression().fit(X, y)

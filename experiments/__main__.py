@@ -14,12 +14,15 @@ from experiments import (
     fronts,
     leaks,
     monitoring,
+    network_and_trees,
     one_fit,
     repeats,
     shapes,
     small_tables,
     strata,
+    table_sizes,
     verdicts,
+    whole_fits,
 )
 from fairgauss import FairGaussWarning
 from fairgauss.storage.table_files import write_table
@@ -32,12 +35,15 @@ STAGES = {
     "estimators": estimators.run,
     "leaks": leaks.run,
     "monitoring": monitoring.run,
+    "network_and_trees": network_and_trees.run,
     "one_fit": one_fit.run,
     "repeats": repeats.run,
     "shapes": shapes.run,
     "small_tables": small_tables.run,
     "strata": strata.run,
+    "table_sizes": table_sizes.run,
     "verdicts": verdicts.run,
+    "whole_fits": whole_fits.run,
 }
 
 

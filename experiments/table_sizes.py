@@ -12,7 +12,8 @@ from experiments.whole_fits import RATIO, room
 from fairgauss.data.datasets import ADULT_CATEGORIES, ADULT_NUMBERS
 
 FEATURES = ADULT_NUMBERS + ADULT_CATEGORIES
-RULES = {"A gap of 0.05": fg.Rule("sex", 0.05), "Four-fifths": fg.Rule("sex", 0.8, RATIO)}
+GAP = "A gap of 0.05"
+RULES = {GAP: fg.Rule("sex", 0.05), "Four-fifths": fg.Rule("sex", 0.8, RATIO)}
 METHODS: dict[str, dict[str, Any]] = {
     "Adjusted trees": {"model": "trees"},
     "Adjusted trees, on a held-out fifth": {"model": "trees", "certificate_fraction": 0.2},
@@ -20,11 +21,11 @@ METHODS: dict[str, dict[str, Any]] = {
     "Retrained trees": {"model": "trees", "method": "retrain"},
     "The network": {},
 }
-SIZES = [2500, 3500, 5000, 10_000, 15_000]
 RUNS = [
-    *(("A gap of 0.05", method, n) for method in list(METHODS)[:2] for n in SIZES),
-    *(("A gap of 0.05", method, n) for method in ("Retrained trees", "The network") for n in (3500, 5000, 10_000)),
-    ("A gap of 0.05", "Adjusted trees, with no test", 15_000),
+    *((GAP, method, n) for method in list(METHODS)[:2] for n in (2500, 5000, 10_000, 15_000)),
+    *((GAP, "Retrained trees", n) for n in (2500, 5000, 10_000)),
+    *((GAP, "The network", n) for n in (5000, 10_000)),
+    (GAP, "Adjusted trees, with no test", 15_000),
     ("Four-fifths", "Adjusted trees", 10_000),
 ]
 
@@ -58,5 +59,8 @@ def simulate(rule: str, method: str, n: int, fits: int) -> dict[str, Any]:
 
 
 def run(config: DictConfig) -> dict[str, pd.DataFrame]:
-    runs = RUNS[: None if config.profile.variants else 1]
-    return {"table_sizes": pd.DataFrame([simulate(*each, config.profile.table_fits) for each in runs])}
+    """The table of 5,000 rows and the ratio get twice the fits."""
+    rows = []
+    for rule, method, n in RUNS[: None if config.profile.variants else 1]:
+        rows.append(simulate(rule, method, n, config.profile.table_fits * (2 if n == 5000 or rule != GAP else 1)))
+    return {"table_sizes": pd.DataFrame(rows)}

@@ -1,6 +1,6 @@
 """How often a whole fit is wrongly "met", with the truth read from a large population."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 from omegaconf import DictConfig
 from scipy.special import expit
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import fairgauss as fg
 
@@ -41,6 +44,16 @@ class People:
         return pd.DataFrame(X, columns=FEATURES).assign(**known)
 
 
+class Townspeople(People):
+    """Sixty towns follow sex, and each has a small effect that a model will overfit."""
+
+    def draw(self, n: int, seed: int) -> pd.DataFrame:
+        rows, rng = super().draw(n, seed), np.random.default_rng([seed, 1])
+        town = rng.integers(30, size=n) + 30 * (rows.sex ^ (rng.random(n) < 0.15))
+        merit = 0.35 * np.sin(town) + 0.3 * rows.x4 + np.where(rows.sex, 0.3, -0.5)
+        return rows.assign(x0=town.astype(str), y=rng.binomial(1, expit(merit)))
+
+
 @dataclass(frozen=True)
 class Design:
     rows: int
@@ -54,6 +67,9 @@ RATIO = "demographic_parity_ratio"
 PARITY = [fg.Rule("sex", 0.06)]
 LOOSE_PARITY = [fg.Rule("sex", 0.1)]
 THREE_RULES = [fg.Rule("sex", 0.08), fg.Rule("race", 0.75, RATIO), fg.Rule("age", 0.1, "equal_opportunity")]
+BY_TOWN = make_pipeline(
+    make_column_transformer((OneHotEncoder(), ["x0"]), ("passthrough", ["x4"])), LogisticRegression(C=100)
+)
 RETRAIN = {"method": "retrain"}
 DESIGNS = {
     "One rule": Design(6500, PARITY),
@@ -66,6 +82,9 @@ DESIGNS = {
     "Weights": Design(7000, [fg.Rule("sex", 0.08)], columns={"sample_weight": "weight"}),
     "Weak proxies": Design(7000, PARITY, People(clue=0.5)),
     "A forest that overfits": Design(6500, [fg.Rule("sex", 0.08)], settings={"model": RandomForestClassifier(10)}),
+    "Equal opportunity, 60 towns": Design(
+        6500, [fg.Rule("sex", 0.1, "equal_opportunity")], Townspeople(), {"model": BY_TOWN}
+    ),
     "A retrained booster": Design(6500, PARITY, settings=RETRAIN),
     "A reweighted linear model": Design(6500, PARITY, settings=RETRAIN | {"model": LogisticRegression()}),
 }
@@ -95,7 +114,7 @@ def keeps_rules(model: fg.FairClassifier, population: pd.DataFrame, features: li
 
 @cache
 def _population(people: People, is_weighted: bool) -> pd.DataFrame:
-    population = People(people.intercept, people.clue).draw(POPULATION, seed=10**6)
+    population = replace(people, rows_each=1).draw(POPULATION, seed=10**6)
     return population if is_weighted else population.assign(weight=1.0)
 
 

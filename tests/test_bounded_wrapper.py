@@ -123,6 +123,19 @@ def test_a_second_fit_on_the_same_split_gets_a_stricter_test_and_on_another_none
     assert fair.certificate_.status == "undecided" and "certificate_data" in fair.certificate_.verdict
 
 
+def test_it_holds_out_what_its_bound_needs_and_keeps_that_share_under_another(tmp_path):
+    first, second, tight = wrapper(bound=0.09), wrapper(bound=0.2), wrapper(bound=0.02)
+    for fair in (first, tight):
+        fair.fit(X, y, q=q, **FIT | {"epochs": 4})
+    assert [round(len(fair.certificate_rows_), -2) for fair in (first, tight)] == [3000, 600]
+    assert tight.certificate_.status == "undecided" and tight.certificate_.table_rows_needed > 50_000
+    first.save_weights(tmp_path / "fair.weights.h5")
+    second.optimizer.build(second.trainable_variables)
+    second.load_weights(tmp_path / "fair.weights.h5")
+    second.fit(X, y, q=q, initial_epoch=4, **FIT)
+    assert second.certificate_.status == "met" and np.array_equal(second.certificate_rows_, first.certificate_rows_)
+
+
 def test_pretrained_weights_are_kept_and_need_rows_that_the_user_vouches_for():
     fair = wrapper()
     fair.base_model.set_weights([np.c_[[0.0, 0.1]], np.zeros(1)])

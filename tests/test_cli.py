@@ -134,6 +134,12 @@ def test_audit_certifies_the_users_rule(cli, tmp_path):
     assert len(json.loads(cli(*by_district, "--category", "District", "--json")[1])["groups"]) == 24
 
 
+def test_a_penalty_is_for_a_network(cli, file, tmp_path):
+    arguments = ["fit", file, "--target", "hired", "--sensitive", "sex", "--out", tmp_path / "model", "--penalty"]
+    assert "penalty would have no effect" in cli(*arguments, "g_tc", "--model", "trees")[2]
+    assert "g_tc" in cli(*arguments, "nonsense")[2]
+
+
 @pytest.mark.slow
 def test_fit_takes_the_users_rule(cli, tmp_path):
     part = np.repeat(["train", "Validation", "certificate"], 200)

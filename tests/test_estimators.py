@@ -214,7 +214,7 @@ def test_a_large_network_of_ones_own_on_300_rows():
     assert (
         certificate.status == "undecided"
         and certificate.rows_to_decide > 300
-        and "would usually need about" in certificate.verdict
+        and "would usually be enough" in certificate.verdict
     )
     assert set(model.predict(X)) == {-1, 1} and np.array_equal(logits.get_weights()[0], before)
 

@@ -180,7 +180,7 @@ def test_a_cross_fitted_figure_is_near_the_references_on_new_rows(case):
     arguments = {key: value for key, value in case.arguments.items() if key not in [*NOT_IN_THE_FIGURE, *CUTOFF]}
     truth = figure_of(case, reference.judge(case.measure, rows, scores, decisions, **arguments))
     low, high = finding.gap + 1.5 * (np.array(finding.interval) - finding.gap)
-    assert finding.n_held_out < finding.n_rows / 4
+    assert finding.n_rows > 2000
     assert low <= truth <= high
 
 

@@ -176,7 +176,7 @@ def test_met_is_not_bought_by_selecting_nobody(given):
     model = fg.FairClassifier(0.02, model=given, random_state=0, verbose=False).fit(X, y, sensitive_features="sex")
     certificate = model.certificate_
     assert model.predict(NEW).mean() > 0.05 and not certificate.collapsed
-    assert certificate.status == "undecided" and "would usually need about" in certificate.verdict
+    assert certificate.status == "undecided" and "would usually be enough" in certificate.verdict
 
 
 @pytest.mark.slow

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import KBinsDiscretizer, StandardScaler, TargetEncoder
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
 
 import fairgauss as fg
 from experiments.whole_fits import FEATURES, Design, People, keeps_rules, one_fit
@@ -116,14 +116,86 @@ def test_the_held_out_rows_alone_are_the_test(settings, share):
     assert held_out_share(model) == share
 
 
-def test_a_step_that_learns_the_outcomes_before_a_booster_leaves_no_row_out_of_fold():
-    bands = make_pipeline(KBinsDiscretizer(5, encode="ordinal", quantile_method="linear"), TargetEncoder())
-    encoder = make_column_transformer((bands, ["x5"]), remainder="passthrough")
-    tests = [
-        fit(model=make_pipeline(step, BOOSTER), method="retrain").certificate_.test
-        for step in (StandardScaler(), encoder)
-    ]
-    assert tests == ["cross-fitted", "held-out"]
+def with_postcodes(n, seed):
+    """Most rows have a postcode of their own, whose order follows sex."""
+    rows = PEOPLE.draw(n, seed)
+    number = np.random.default_rng(seed).integers(10_000, size=n) + 10_000 * rows.sex
+    return rows.assign(x5=[f"z{each:05}" for each in number], weight=1.0)
+
+
+ONE_HOT = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+
+
+@pytest.mark.parametrize(
+    ("step", "test"),
+    [
+        (StandardScaler(), "cross-fitted"),
+        (ONE_HOT, "cross-fitted"),
+        (clone(ONE_HOT).set_params(min_frequency=5), "held-out"),
+        (TargetEncoder(), "held-out"),
+    ],
+    ids=str,
+)
+def test_a_step_that_remembers_rows_before_a_booster_leaves_none_out_of_fold(step, test):
+    rows = PEOPLE.draw(4000, seed=0).round({"x5": 0})
+    model = make_pipeline(make_column_transformer((step, ["x5"]), remainder="passthrough"), BOOSTER)
+    assert fit(rows=rows, model=model, method="retrain").certificate_.test == test
+
+
+def test_categories_that_only_training_rows_have_are_not_met():
+    encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    model = make_pipeline(make_column_transformer((encoder, ["x5"]), remainder="passthrough"), BOOSTER)
+    model = fit(rows=with_postcodes(5000, seed=0), model=model, method="retrain")
+    assert not keeps_rules(model, with_postcodes(30_000, seed=1), FEATURES)
+    assert model.certificate_.test == "held-out" and model.certificate_.status != "met"
+
+
+def test_held_out_rows_that_contradict_the_folds_are_a_doubt():
+    class Leaky(Watched):
+        """It is fair only to rows that some copy of it has seen."""
+
+        copies = []
+
+        def predict(self, X):
+            return np.where(X.index.isin(self.copies[0].seen_), X.x4 > 0, X.x4 + X.x0 / 2 > 0).astype(int)
+
+    rows = PEOPLE.draw(4000, seed=0)
+    c = fit(rows=rows.assign(y=(rows.x4 > 0).astype(int)), bound=0.1, model=Leaky(0)).certificate_
+    assert (c.test, c.judged_status, c.status) == ("cross-fitted", "met", "undecided")
+    assert "The held-out rows alone show a bound to fail" in c.verdict
+
+
+def test_a_bare_booster_with_many_lone_categories_is_tested_on_held_out_rows():
+    rows = PEOPLE.draw(4000, seed=0)
+    rows["x0"] = np.where(np.arange(4000) < 200, np.arange(4000), 0).astype(str)
+    assert fit(rows=rows, model=BOOSTER, method="retrain").certificate_.test == "held-out"
+
+
+def test_a_model_that_makes_no_errors_is_met_on_a_table_too_small_for_another():
+    rows = PEOPLE.draw(5000, seed=0)
+    rows["x4"] += 12 * rows.y
+    c = fit(rows=rows, bound=0.04, constraint="equal_opportunity").certificate_
+    assert (c.status, c.test) == ("met", "held-out")
+
+
+def test_a_constraint_of_ones_own_gets_the_usual_fifth():
+    class MeanGap(fg.Constraint):
+        name, meaning = "mean_gap", "the difference between two groups' mean scores"
+
+        def gap(self, rows):
+            return np.ptp(pd.Series(rows.z[:, 0]).groupby(rows.attribute.group).mean())
+
+        def interval(self, rows, confidence):
+            return self.gap(rows), 0, self.gap(rows) + 4 * rows.z.std() / len(rows) ** 0.5
+
+    assert held_out_share(fit(bound=0.02, constraint=MeanGap())) == 0.2
+
+
+def test_the_scorecard_and_the_share_selected_agree_with_the_verdict():
+    c = fit(n=1200, bound=0.1).certificate_
+    [finding] = c.findings
+    assert (c.metrics["parity_gap"], c.baseline_metrics["parity_gap"]) == pytest.approx((c.gap, c.baseline_gap))
+    assert c.selected == pytest.approx(sum(finding.rates[sex] * n for sex, n in c.group_sizes.items()) / 1200)
 
 
 def test_no_prediction_chooses_the_test():
@@ -166,12 +238,22 @@ def test_a_smaller_held_out_share_never_drops_a_group():
     assert held_out_share(model) == 0.2 and model.certificate_.small_groups == []
 
 
-def test_the_held_out_rows_say_which_groups_are_small():
-    rows = PEOPLE.draw(4000, seed=0)
-    rows["sex"] = np.where(np.arange(4000) < 200, "x", rows.sex)
-    c = fit(rows=rows, min_group_size=100).certificate_
-    assert (c.status, c.test, c.small_groups) == ("met", "cross-fitted", ["x"])
-    assert "Set aside as smaller than 100, going by the held-out rows: x (200)" in c.verdict
+@pytest.mark.parametrize("settings", [{}, {"method": "retrain"}], ids=str)
+def test_min_group_size_counts_every_row_of_the_test(settings):
+    def with_third_group(rows):
+        return rows.assign(sex=np.where(rows.x4 > 1.3, "x", rows.sex))
+
+    rows, population = with_third_group(PEOPLE.draw(4000, seed=0)), with_third_group(POPULATION)
+    size = rows.sex.eq("x").sum()
+    judged, set_aside = (fit(rows=rows, bound=0.15, min_group_size=least, **settings) for least in (size, size + 1))
+    assert (judged.certificate_.status, judged.certificate_.small_groups) == ("met", [])
+    assert keeps_rules(judged, population, FEATURES) and not keeps_rules(set_aside, population, FEATURES)
+    assert f"Set aside as smaller than {size + 1}: x ({size})" in set_aside.certificate_.verdict
+
+
+def test_no_size_of_table_is_told_from_groups_that_are_set_aside():
+    c = fit(n=2000, min_group_size=1000).certificate_
+    assert c.status == "undecided" and c.table_rows_needed is None
 
 
 @pytest.mark.parametrize("model", ["trees", LogisticRegression()], ids=str)

@@ -118,6 +118,7 @@ def _estimator(args: Namespace, model: Any, pos_label: Any, classify: bool) -> F
     return kind(
         model=model,
         method=getattr(args, "method", None),
+        penalty=getattr(args, "penalty", None),
         use_attribute=args.use_attribute,
         confidence=args.confidence,
         ignore_unknown=args.ignore_unknown,

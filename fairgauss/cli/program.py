@@ -101,6 +101,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--score": {"metavar": "COL", "help": "the column of another system's scores"},
     "--use-attribute": {"action": "store_true", "help": "let predictions depend on the sensitive columns"},
+    "--penalty": {"metavar": "NAME", "help": "keep only networks trained under this penalty, such as g_tc"},
     "--method": {
         "choices": ["tsne", "pca", "autoencoder", "erase", "leace"],
         "default": "tsne",
@@ -198,7 +199,7 @@ _OF_A_FIT = (
 _COMMANDS = {  # A star marks a required option, and a colon one whose meaning is this command's own
     "fit": (
         "train a model within a bound, and certify it",
-        f"file --target* {_OF_A_FIT} --model --method:fit --ignore --seed",
+        f"file --target* {_OF_A_FIT} --model --method:fit --penalty --ignore --seed",
     ),
     "adjust": (
         "adjust a column of scores to keep a bound, and certify it",

@@ -40,6 +40,7 @@ class RowAligned:
     weight: Array | None
     cluster: Array | None
     labelled: Array | None
+    held_out: Array | None
     clusters_are_guessed: bool
 
     def __len__(self) -> int:
@@ -94,8 +95,9 @@ class Sample(RowAligned):
     labelled: Array | None = None  # Which rows have an outcome, if not all do
     stake: Array | None = None  # What each row's decision is worth, under a payoff
     clusters_are_guessed: bool = False
+    held_out: Array | None = None  # Among the rows of a cross-fitted test, those that no model trains on
 
-    _columns = ("attribute", "y", "X", "weight", "cluster", "labelled", "stake")
+    _columns = ("attribute", "y", "X", "weight", "cluster", "labelled", "stake", "held_out")
 
     def __getitem__(self, rows: Any) -> Self:
         return replace(super().__getitem__(rows), rules=tuple(rule[rows] for rule in self.rules))

@@ -8,7 +8,7 @@ __all__ = ['answered', 'certify_fit', 'certify_search']
 # %% ../../nbs/estimators/08_fit_certificate.ipynb #63add031
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from ..data.checks import Array
 from .conflicts import conflict_notes
@@ -17,11 +17,14 @@ from .frontier import comparison
 from .problem import Problem, Search
 from ..evidence.certificate import Certificate, issue
 from ..evidence.certifying import idle_cutoff
+from ..evidence.constraints import DemographicParity
 from ..evidence.findings import Finding, doubted, worst
 from ..evidence.missing_outcomes import unlabelled_doubts
+from ..evidence.strata import sums_of_every_group
 from ..metrics.classes import is_plain
 from ..metrics.decisions import Decisions
 from ..metrics.question import Question
+from ..metrics.rates import Sums
 from ..metrics.scorecards import decisions
 from ..postprocessing.score_scales import Scale
 
@@ -51,6 +54,12 @@ def answered(question: Question, z: Array, threshold: float, y: Any, classes: li
     return replace(question, decisions=against_the_rest)
 
 # %% ../../nbs/estimators/08_fit_certificate.ipynb #658176da
+def _has_groups(finding: Finding) -> bool:
+    "Whether it has groups that are large enough to compare. If not, no size of table can be told from them."
+    n_judged = len(finding.group_sizes) - len(finding.small_groups)
+    return not finding.small_groups or (n_judged > 1 and finding.reference not in finding.small_groups)
+
+
 def certify_fit(
     question: Question,
     findings: list[Finding],
@@ -66,7 +75,7 @@ def certify_fit(
         if idle and rule.measure.on_decisions:
             finding = doubted(finding, idle)
         checked.append(doubted(finding, *unlabelled_doubts(question, rule)))
-    lacks_rows = worst(finding.judged_status for finding in checked) == "undecided"
+    lacks_rows = worst(each.judged_status for each in checked) == "undecided" and all(map(_has_groups, checked))
     return issue(question, checked, notes, table_rows_needed=rows_needed if lacks_rows else None, **about_model)
 
 # %% ../../nbs/estimators/08_fit_certificate.ipynb #18e52f15
@@ -96,5 +105,8 @@ def certify_search(problem: Problem, search: Search) -> Certificate:
         n_labelled=None if rows.labelled is None else int(rows.labelled.sum()),
         **fields,
     )
+    if selection.chosen.joined is not None and certificate.selected is not None:
+        _, hits, totals = cast(Sums, sums_of_every_group(DemographicParity(), selection.chosen.joined))
+        certificate = replace(certificate, selected=float(hits.sum() / totals.sum()))
     deciding = [finding.status for finding in certificate.findings].index(certificate.status)
     return replace(certificate, baseline_gap=selection.baseline.findings[deciding].gap)

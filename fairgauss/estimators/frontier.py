@@ -13,8 +13,9 @@ import pandas as pd
 
 from ..data.checks import Array
 from ..data.sample import Sample
-from .judge import OutputPolicy, judged_groups
-from .selection import Selection
+from .judge import OutputPolicy
+from .selection import Selection, TestedCandidate
+from ..evidence.constraints import DemographicParity, EqualizedOdds
 from ..evidence.scored_rows import ScoredRows
 from ..metrics.scorecards import predictive_card, scorecard
 
@@ -76,14 +77,27 @@ def frontier(selection: Selection, has_labels: bool, measured_on: str) -> pd.Dat
     return pd.DataFrame(table).drop(columns=unused)
 
 
+_GAPS_IN_DECISIONS = {"parity_gap": DemographicParity(), "equalized_odds_gap": EqualizedOdds()}
+
+
+def _final_card(kept: TestedCandidate, held_out: Sample, selection: Selection) -> dict[str, float]:
+    "The figures on the held-out rows. After a cross-fitted test, the gaps in decisions are from its rows."
+    judged = _in_groups(held_out, selection.judge.groups)
+    card = _card(kept.rows, selection.judge.policy, judged, [finding.gap for finding in kept.findings])
+    if kept.joined is None:
+        return card
+    in_training = _in_groups(selection.judge.validation, selection.judge.groups)
+    rows = kept.joined.where(np.r_[in_training, judged])
+    for name in card.keys() & _GAPS_IN_DECISIONS:
+        measure = _GAPS_IN_DECISIONS[name]
+        card[name] = measure.gap(rows.where(rows.labelled if measure.demands.labels else None))
+    return card
+
+
 def comparison(selection: Selection, held_out: Sample, has_labels: bool) -> dict[str, Any]:
     "The certificate's fields that compare the chosen model with the unconstrained one."
     policy = selection.judge.policy
-    judged = _in_groups(held_out, [judged_groups(rule, held_out) for rule in held_out.rules])
-    cards = [
-        _card(kept.rows, policy, judged, [finding.gap for finding in kept.findings])
-        for kept in (selection.chosen, selection.baseline)
-    ]
+    cards = [_final_card(kept, held_out, selection) for kept in (selection.chosen, selection.baseline)]
     fair, plain = cards if has_labels else map(without_labels, cards)
     name = next(name for name in ("accuracy", "r2", "agreement") if name in fair)
     return {

@@ -17,7 +17,7 @@ from sklearn.utils.validation import column_or_1d
 from ..data.attributes import check_attribute
 from ..data.checks import Array, FairGaussWarning, from_polars
 from ..data.tables import TableCoding, describe_table, split_sensitive
-from .problem import Method
+from .problem import Method, Problem
 from ..evidence.certifying import read_sensitive
 from ..evidence.names import as_constraint
 from ..evidence.rules import Rule, check_fittable, stated_rules
@@ -79,8 +79,7 @@ class OwnModelMethod(Method):
 
     settings = ("method",)
 
-    @property
-    def has_folds(self) -> bool:
+    def has_folds(self, problem: Problem) -> bool:
         return True
 
     def as_table(self, X: Any) -> Any:

@@ -17,7 +17,7 @@ import numpy as np
 
 from ..data.checks import Array
 from ..data.sample import Sample
-from .cross_fitted_test import CrossFittedTest
+from .cross_fitted_test import CrossFittedTest, contradictions
 from .judge import Candidate, Judge, OutputPolicy, rows_in_groups, scored
 from .learners import Learner, Task
 from ..evidence.findings import Finding, doubted, worst
@@ -27,7 +27,7 @@ from ..metrics.intervals import Interval
 from ..search.bisection import Status
 
 # %% ../../nbs/estimators/04_selection.ipynb #f8ffa2f7
-_NO_BETTER = "No model does better than a constant on the validation rows, even without the bound."
+_NO_BETTER = "No model does better than a constant on the rows that rank them, even without the bound."
 
 
 def _keeps_skill(skill: float, baseline: float) -> bool:
@@ -83,7 +83,7 @@ def choose(
     offered = [constant, *candidates] if offers_constant else candidates
     collapsed = [c for c in offered if c.gap <= bound]
     if low <= bound or not collapsed:
-        note = "No useful model came within the bound on the validation rows, so one of the fairest was kept."
+        note = "No useful model came within the bound on the rows that rank them, so one of the fairest was kept."
         return best([c for c in useful if c.gap <= least.gap + (high - least.gap) / 4]), False, note
     note = (
         "Only a near-constant model meets the bound. "
@@ -123,6 +123,7 @@ class TestedCandidate(NamedTuple):
     model: Any
     rows: ScoredRows  # Their `threshold` is the model's own
     findings: list[Finding]
+    joined: ScoredRows | None = None  # In a cross-fitted test, every row's decision
 
     @property
     def passes(self) -> bool:
@@ -172,9 +173,9 @@ def select(
         rows = scored(held_out, run(model, held_out.X), judge.rows(z).threshold)
         if cross_fitted is None:
             findings = [judge_rule(rule, policy.as_seen_by(rule, rows)) for rule in held_out.rules]
-        else:
-            findings = cross_fitted.findings(candidate.state, judge.rows(candidate.z), rows, policy)
-        return TestedCandidate(candidate, model, rows, findings)
+            return TestedCandidate(candidate, model, rows, findings)
+        joined = cross_fitted.joined(candidate.state, judge.rows(candidate.z), rows, policy)
+        return TestedCandidate(candidate, model, rows, cross_fitted.findings(joined), joined)
 
     constant = judge(math.inf, None, np.tile(task.constant, (len(judge.validation), 1)))
     useful = useful_candidates(found, constant, len(judge.validation))
@@ -203,6 +204,8 @@ def select(
             chosen = _as_second_try(chosen)
         elif not by_sequence:
             outcomes[id(candidate)] = "passed" if chosen.passes else "failed"
+    if cross_fitted is not None and chosen.passes:
+        chosen = chosen.doubted(*contradictions(held_out, chosen.rows, policy))
     baseline = chosen if chosen.candidate is found[0] else test(found[0])
     shown = [*found, constant] if chosen.candidate is constant else found
     fates = [outcomes.get(id(candidate), "collapsed") for candidate in shown]

@@ -20,8 +20,9 @@ from ..data.checks import Array, warn
 from ..data.splits import check_parts
 from .certifying_fit import certify_search
 from .frontier import frontier
+from .judge import certificate_warns
 from .learners import Learner
-from .problem import Fit, Method, NewRows, Predictor, Problem, Search, call_model, certificate_warns
+from .problem import Fit, Method, NewRows, Predictor, Problem, Search, call_model
 from .selection import Offer, make_offer, make_task, select
 from ..postprocessing.contrasts import Proxy, find_contrasts
 from ..postprocessing.scorer import beside
@@ -120,7 +121,7 @@ def solve(problem: Problem, method: Method, verbose: bool | str = False) -> Fit:
         if not problem.rows.rules:
             return Fit(method.unconstrained(problem, bar), method.n_iter)
         problem.rows.attribute.report_missing("they train the task, but not the penalty")
-        problem = problem.planned("validation_fraction" in method.settings, method.has_folds)
+        problem = problem.planned("validation_fraction" in method.settings, method.has_folds(problem))
         search = method.search(problem, bar)
     selection = search.selection
     certificate = certify_search(problem, search)

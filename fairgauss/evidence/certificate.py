@@ -60,7 +60,8 @@ class Certificate(PickledByTag):
         findings: A `Finding` for each rule, in order.
         score_name: For an estimator, "accuracy" or "r2"; with no labels, "agreement" with the original.
         accuracy_given_up: The unconstrained model's score less this model's.
-        metrics: An estimator's scores and gaps.
+        metrics: An estimator's scores and gaps, on the held-out rows. A cross-fitted test's rows give its gaps in
+            decisions.
         baseline_metrics: The unconstrained model's.
         baseline_gap: The unconstrained model's gap or ratio.
         collapsed: Whether the model is constant, or hardly better.
@@ -207,6 +208,15 @@ def _overall(c: Certificate) -> str:
     return f"{text}."
 
 
+def _table_size(c: Certificate) -> Iterator[str]:
+    if c.table_rows_needed is None:
+        return
+    what = "this bound" if len(c.findings) == 1 else "these rules"
+    yield f"The table is small for {what}: about {c.table_rows_needed:,} rows would usually be enough."
+    if any(each.small_groups for each in c.findings):
+        yield "That is for the groups that were judged. If more rows bring in a smaller group, it will need more."
+
+
 def _decisions(c: Certificate) -> Iterator[str]:
     if c.positive_class is not None:
         share = f", which {c.selected:.1%} of the rows get" if c.threshold is None else ""
@@ -227,8 +237,9 @@ def _decisions(c: Certificate) -> Iterator[str]:
 def _caveats(c: Certificate) -> Iterator[str]:
     if c.test == "cross-fitted":
         yield (
-            "The test is cross-fitted: a training row counts by a model that did not train on it, and the held-out "
-            "rows correct for how the final model differs. That is approximate, so it gets half the error rate."
+            "The test is cross-fitted: a row that was not held out counts by a copy of the model that was fitted "
+            "without it, and the held-out rows correct for how the final model differs. That is approximate, so its "
+            "limits are wider than the level asks."
         )
     if c.collapsed:
         yield "A collapsed model is hardly better than a constant, so it is of no use."
@@ -256,17 +267,14 @@ def _caveats(c: Certificate) -> Iterator[str]:
 def _paragraphs(c: Certificate) -> list[str]:
     held_out = c.baseline_gap is not None or bool(c.metrics)
     evidence = [" ".join(evidence_in_words(finding, held_out)) for finding in c.findings]
-    table_size = []
     if c.table_rows_needed is None:
         evidence = [" ".join([text, *outlook(finding)]) for text, finding in zip(evidence, c.findings, strict=True)]
-    else:
-        table_size.append(f"The table is small for that: a fit would usually need about {c.table_rows_needed:,} rows.")
     if len(evidence) == 1:
         found = [f"{_overall(c)} {evidence[0]}"]
     else:
         numbered = enumerate(zip(c.findings, evidence, strict=True), 1)
         found = [_overall(c), *(f"Rule {i} {STATUS_WORDS[each.status]}. {text}" for i, (each, text) in numbered)]
-    return list(filter(None, [*found, " ".join([*table_size, *_decisions(c), *_caveats(c)])]))
+    return list(filter(None, [*found, " ".join([*_table_size(c), *_decisions(c), *_caveats(c)])]))
 
 # %% ../../nbs/evidence/15_certificate.ipynb #4024080d
 def _first_wording(c: Certificate) -> str:

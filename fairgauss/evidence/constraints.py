@@ -34,7 +34,7 @@ class DistanceCorrelation(BuiltIn):
 
     name = "distance_correlation"
     meaning = "the distance correlation of the scores with the attribute"
-    inflation = 1.6
+    inflation = 2.0
 
     def gap(self, rows: ScoredRows) -> float:
         return max(distance_correlation(column, rows.attribute, sample_weight=rows.weight) for column in rows.z.T)
@@ -71,7 +71,7 @@ class ScoreParity(BuiltIn):
     name = "score_parity"
     meaning = "the largest difference between groups' scores, at any threshold"
     comparison = GAP
-    inflation = 1.6
+    inflation = 2.0
 
     def for_attribute(self, attribute: Attribute) -> Constraint:
         return DistanceCorrelation() if attribute.coding.continuous else self

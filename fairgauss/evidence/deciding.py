@@ -37,7 +37,7 @@ class Groups:
     n_clusters: int | None = None
     weighted: bool = False
     bands: dict[str, list[float]] = field(default_factory=dict)
-    n_held_out: int | None = None  # In a cross-fitted test, in which those rows say which groups are small
+    n_held_out: int | None = None  # In a cross-fitted test, in which those rows say which groups are small by default
 
     @property
     def judged(self) -> Array:
@@ -194,7 +194,7 @@ def decide(rule: RuleTest, measure: Constraint, groups: Groups, test: Test) -> F
     if groups.small.any() and (least_size is None or not groups.can_hold):
         status = worst([status, Status.UNDECIDED])
         smallest = groups.sizes[groups.small].min()
-        if groups.n_held_out is not None:
+        if groups.n_held_out is not None and least_size is None:
             smallest = smallest * groups.n_held_out / groups.n_rows
         growth = max(growth, (least_size or MIN_ROWS) / smallest) if smallest else math.inf
 

@@ -244,8 +244,8 @@ def _left_out(f: Finding) -> Iterator[str]:
         named = "; ".join(f"{label} ({f.group_sizes[label]})" for label in f.small_groups[:10])
         more = f"; and {len(f.small_groups) - 10} more" if len(f.small_groups) > 10 else ""
         cause = "Too small to judge" if f.min_group_size is None else f"Set aside as smaller than {f.min_group_size}"
-        if f.n_held_out is not None:
-            cause += ", going by the held-out rows"
+        if f.n_held_out is not None and f.min_group_size is None:
+            cause = "With too few held-out rows to judge"
         yield f"{cause}: {named}{more}."
         if f.judged_status == "met":
             yield "The bound holds among the other groups, and nothing is claimed for these."

@@ -54,7 +54,6 @@ class Constraint(ABC):
             rows are refused.
         comparison: For a built-in one, how its groups' figures are compared.
         has_units: Whether its bound is in the units of the predictions, and so may be over 1.
-        inflation: If noise alone makes its estimate larger, how many margins of error a fit must allow; by default 1.
         assumption: What its test assumes, if that is more than usual, as a sentence for the verdict.
 
     Example:
@@ -79,7 +78,6 @@ class Constraint(ABC):
     comparison: "Comparison | None" = None
     assumption: str | None = None
     has_units = False
-    inflation = 1.0
 
     @property
     def demands(self) -> Demands:
@@ -247,6 +245,7 @@ class BuiltIn(Constraint):
     "A constraint whose limits fairgauss works out."
 
     takes_any_sample = True
+    inflation = 1.0  # If noise alone makes its estimate larger, how many margins of error a fit must allow
 
     def __init_subclass__(cls) -> None:
         own = {name: value for name, value in vars(cls).items() if not name.startswith("__")}

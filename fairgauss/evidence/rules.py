@@ -22,6 +22,7 @@ from .constraints import DistanceCorrelation
 from .measures import BuiltIn, Constraint, Evidence
 from .names import as_constraint
 from .scored_rows import ScoredRows
+from ..metrics.question import small_groups
 
 # %% ../../nbs/evidence/10_rules.ipynb #b2457e55
 def _has_pairs(measure: Constraint) -> bool:
@@ -208,6 +209,15 @@ class CompiledRule(RuleTest):
     def counts(self, rows: RowAligned) -> Array:
         "Which of `rows` it can use: those with some weight, and with an outcome if it needs one."
         return (rows.weights > 0) & (rows.known | (not self.measure.demands.labels))
+
+    def small(self, grouping: Attribute, rows: RowAligned) -> Array:
+        """Which groups of `grouping` are too small to judge in `rows`.
+
+        `min_group_size` counts every row of a test. By default, a cross-fitted one goes by its held-out rows."""
+        least_size = self.stated.min_group_size
+        counted = rows.held_out if rows.held_out is not None and least_size is None else slice(None)
+        cluster = None if rows.cluster is None else rows.cluster[counted]
+        return small_groups(grouping[counted], cluster, least_size, rows.clusters_are_guessed)
 
     def measure_for(self, name: str) -> Constraint:
         "What is measured in the grouping `name`."

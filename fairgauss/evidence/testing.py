@@ -25,7 +25,7 @@ from .opposite_gaps import break_together
 from .rules import CompiledRule
 from .scored_rows import ScoredRows, decision_rows
 from .strata import MAX_PAIRS, MAX_STRATA, Strata, each_stratum, sums_of_every_group
-from ..metrics.question import Question, group_sizes, judged_rows, small_groups
+from ..metrics.question import Question, group_sizes, judged_rows
 
 # %% ../../nbs/evidence/14_testing.ipynb #1b4d00eb
 MAX_JUDGED_GROUPS = 1000
@@ -156,8 +156,7 @@ def grouped_rows(rule: CompiledRule, rows: ScoredRows) -> dict[str, tuple[Scored
     found: dict[str, tuple[ScoredRows, Array]] = {}
     for name, grouping in rule.groupings.items():
         grouped = rule.grouped(name, rows).where(counts)
-        held_out = grouped.where(grouped.held_out)
-        small = small_groups(held_out.attribute, held_out.cluster, least_size, grouped.clusters_are_guessed)
+        small = rule.small(grouped.attribute, grouped)
         remain = group_sizes(grouped.attribute) > 0 if least_size is None else ~small
         if not found or grouping.coding.continuous or np.count_nonzero(remain) > 1:
             found[name] = grouped, small

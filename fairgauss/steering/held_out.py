@@ -16,7 +16,7 @@ import pandas as pd
 from ..data.checks import Array, as_clusters, as_weights, check_rows
 from ..data.splits import check_part, split_rows
 from ..estimators.objectives import Accuracy
-from ..estimators.planning import USUAL_SHARE, Plan, plan_rows
+from ..estimators.planning import LARGER_SHARES, SPARE_SHARE, USUAL_SHARE, Plan, plan_rows
 from ..evidence.certifying import read_sensitive
 from ..evidence.repeats import with_repeats
 from ..evidence.rules import compile_rules
@@ -144,9 +144,9 @@ def hold_out(
     plan = Plan()
     if "certificate_data" not in given:
         policy = replace(reading.policy, objective=Accuracy(), threshold=settings.policy.threshold)  # as in every fit
-        plan = plan_rows(lambda share: whole[split(share)[2]], policy, has_folds=False)
-        if kept_from is not None and is_kept_from(USUAL_SHARE):
-            plan = replace(plan, share=USUAL_SHARE)
+        plan = plan_rows(whole, lambda share: split(share)[2], policy, has_folds=False)
+        earlier = filter(is_kept_from, (SPARE_SHARE, USUAL_SHARE, *LARGER_SHARES) if kept_from else ())
+        plan = replace(plan, share=next(earlier, plan.share))
     train, *held = split(plan.share)
 
     def held_out(name: str, at: Array) -> HeldOut:

@@ -16,3 +16,5 @@ scales: [0.01, 1, 100]
 embedding_rows: [1000, 10000]
 trials: 2000
 splits: 10
+whole_fits: 300
+table_fits: 20

@@ -16,3 +16,5 @@ scales: [100]
 embedding_rows: [200]
 trials: 4
 splits: 1
+whole_fits: 1
+table_fits: 1

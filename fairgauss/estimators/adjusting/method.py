@@ -222,8 +222,9 @@ class Adjusting(OwnModelMethod):
         self, problem: Problem, scored: Scored, policy: OutputPolicy, parts: dict[str, Array], error_share: float
     ) -> _Choice:
         splits_ties = problem.rows.y is not None and scored.has_ties(policy, problem.use_attribute)
+        tested = problem.tested(parts["training"], parts["certificate"])
         scorer, (train, validation, held_out), by_folds = scored.with_proxies(
-            policy, problem.use_attribute, splits_ties
+            policy, problem.use_attribute, splits_ties, tested
         )
         keeps_order = scored.parts[0].X.shape[1] in scorer.blind_to
         learner = Adjuster([proxy.contrasts for proxy in scorer.proxies], keeps_order)

@@ -172,15 +172,15 @@ class Scored:
         is_coarse = n_values <= (MAX_TIED_SCORES if uses_attribute else 2)
         return by_threshold and is_coarse and all(rule.is_on_decisions for rule in self.parts[0].rules)
 
-    def with_proxies(self, policy: OutputPolicy, uses_attribute: bool, splits_ties: bool) -> Prepared:
-        "The whole scorer, and the rows with their contrasts."
+    def with_proxies(self, policy: OutputPolicy, uses_attribute: bool, splits_ties: bool, tested: Sample) -> Prepared:
+        "The whole scorer, and the rows with their contrasts. The `tested` rows say which groups to balance."
         train, *others = self.parts
         scores, scorer = self.scores[0], self.scorer
         levels = (*self.levels, *[0] * scores.shape[1])
         visible = scorer.visible(train.X, scores)
         training = TrainingSet(visible, levels, train.y, policy.n_classes, train.weights, self.fold)
         as_rates = solved_as_rates(train.rules, policy)
-        groups = [judged_groups(rule, others[-1]) for rule in others[-1].rules]
+        groups = [judged_groups(rule, tested) for rule in tested.rules]
         proxies = []
         for rule, judged, as_rate in zip(train.rules, rows_in_groups(train, groups), as_rates, strict=True):
             by_cell = replace(training, y=policy.cell_labels(rule, train.y))

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import compose, impute, preprocessing
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 
 from ...data.checks import Array, from_polars
 from ...data.sample import Sample, take_rows
@@ -114,11 +114,31 @@ def _reweighting(own: OwnModel, rows: Sample, fold: Array, problem: Problem, tes
     )
 
 # %% ../../../nbs/retraining/10_method.ipynb #787c3b9a
-def _may_learn_outcomes(steps: Pipeline) -> bool:
+_FORGETFUL = (
+    compose.ColumnTransformer,
+    impute.SimpleImputer,
+    Pipeline,
+    preprocessing.FunctionTransformer,
+    preprocessing.MaxAbsScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.OneHotEncoder,
+    preprocessing.RobustScaler,
+    preprocessing.StandardScaler,
+)
+
+
+def _remembers_rows(steps: Pipeline) -> bool:
     parts = [part for part in steps.get_params().values() if hasattr(part, "fit")]
-    return any(
-        not type(part).__module__.startswith("sklearn.") or get_tags(part).target_tags.required for part in parts
-    )
+    pools_rare_levels = any(getattr(part, name, None) for part in parts for name in ("min_frequency", "max_categories"))
+    return pools_rare_levels or not all(type(part) in _FORGETFUL for part in parts)
+
+
+def _has_lone_categories(X: Any, columns: list[Any] | None) -> bool:
+    frame = from_polars(X)
+    if not isinstance(frame, pd.DataFrame):
+        return False
+    texts = frame[columns or frame.columns].select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+    return any(texts[name].value_counts().eq(1).sum() > len(frame) / 100 for name in texts)
 
 
 class Retraining(OwnModelMethod):
@@ -126,10 +146,12 @@ class Retraining(OwnModelMethod):
 
     summary = "is retrained"
 
-    @property
-    def has_folds(self) -> bool:
-        shares_steps = isinstance(self.model, Pipeline) and type(self.model[-1]).__name__ in _LIBRARIES
-        return not (shares_steps and _may_learn_outcomes(self.model[:-1]))
+    def has_folds(self, problem: Problem) -> bool:
+        if not isinstance(self.model, str) and type(_last_step(self.model)).__name__ not in _LIBRARIES:
+            return True  # each fold fits the whole model
+        if isinstance(self.model, Pipeline):
+            return not _remembers_rows(self.model[:-1])
+        return not _has_lone_categories(problem.given, problem.columns)
 
     def _learner(
         self, problem: Problem, positions: Array, tested: Any = None
