@@ -59,8 +59,9 @@ def simulate(rule: str, method: str, n: int, fits: int) -> dict[str, Any]:
 
 
 def run(config: DictConfig) -> dict[str, pd.DataFrame]:
-    """The table of 5,000 rows and the ratio get twice the fits."""
+    """Trees get twice the fits on 5,000 rows, and under the ratio."""
     rows = []
     for rule, method, n in RUNS[: None if config.profile.variants else 1]:
-        rows.append(simulate(rule, method, n, config.profile.table_fits * (2 if n == 5000 or rule != GAP else 1)))
+        is_doubled = "trees" in method and (n == 5000 or rule != GAP)
+        rows.append(simulate(rule, method, n, config.profile.table_fits * (1 + is_doubled)))
     return {"table_sizes": pd.DataFrame(rows)}

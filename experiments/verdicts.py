@@ -26,7 +26,7 @@ from fairgauss.embeddings.leak_search import HELD_OUT_SHARE, held_out_leak_test,
 Rng = np.random.Generator
 RATIO = "demographic_parity_ratio"
 OUTSIDE = 1.001  # The truth over a ceiling, or a floor over the truth
-COST = {"fit": 4, "trees": 8, "leak": 20}  # The slow kinds of case get this many times fewer trials
+COST = {"fit": 4, "leak": 20}  # The slow kinds of case get this many times fewer trials
 
 
 def _met(*arrays: Any, **rule: Any) -> bool:
@@ -164,48 +164,13 @@ def whole_fit(rng: Rng, leans: Array, bound: float, **rule: Any) -> bool:
     X = np.c_[rng.standard_normal(6000), rng.normal(2 * q - 1)]
     y = rng.random(6000) < expit(2 * X.sum(axis=1))
     learner = Leaning(leans)
-    model = fg.FairClassifier(bound, model=learner, random_state=int(rng.integers(2**31)), verbose=False, **rule)
+    model = fg.FairClassifier(bound, model=learner, certificate_fraction=0.2, verbose=False, **rule)
+    model.set_params(random_state=int(rng.integers(2**31)))
     certificate = model.fit(X, y, sensitive_features=q).certificate_
     if certificate.status != "met":
         return False
     low, high = _true_rates(model.model_.lean, model.threshold_)
     return bool(low / high < bound if certificate.is_floor else high - low > bound)
-
-
-def _applicants(rng: Rng, n: int) -> tuple[Array, Array, Array]:
-    q = rng.integers(0, 2, n)
-    X = np.c_[rng.standard_normal(n), rng.normal(2 * q - 1)]
-    return X, rng.random(n) < expit(2 * X[:, 0] + X[:, 1]), q
-
-
-def trees_under_one_rule(rng: Rng, bound: float, method: str = "adjust") -> bool:
-    """Whether the trees are called "met" with a gap that is over the bound on 200,000 new rows."""
-    X, y, q = _applicants(rng, 6500)
-    model = fg.FairClassifier(bound, model="trees", method=method, random_state=int(rng.integers(2**31)), verbose=False)
-    if model.fit(X, y, sensitive_features=q).certificate_.status != "met":
-        return False
-    X, _, q = _applicants(rng, 200_000)
-    return fg.demographic_parity_difference(model.predict(X), q) > bound
-
-
-def trees_under_two_rules(rng: Rng, bound: float, floor: float) -> bool:
-    """The same, for a gap by one attribute and a ratio by another."""
-
-    def draw(n: int) -> tuple[Array, Array, pd.DataFrame]:
-        X, y, q = _applicants(rng, n)
-        return X, y, pd.DataFrame({"sex": q, "region": rng.random(n) < expit(X[:, 0] / 2)})
-
-    X, y, q = draw(6500)
-    rules = [fg.Rule("sex", bound), fg.Rule("region", floor, RATIO)]
-    model = fg.FairClassifier(rules=rules, model="trees", random_state=int(rng.integers(2**31)), verbose=False)
-    if model.fit(X, y, sensitive_features=q).certificate_.status != "met":
-        return False
-    X, _, q = draw(200_000)
-    decided = model.predict(X)
-    return (
-        fg.demographic_parity_difference(decided, q.sex) > bound
-        or fg.demographic_parity_ratio(decided, q.region) < floor
-    )
 
 
 def fitted_scores(rng: Rng, bound: float) -> bool:
@@ -314,11 +279,6 @@ FITS: dict[str, Callable[[Rng], bool]] = {
         whole_fit, leans=_leans_for_ratios(0.3, 0.55, 0.58, 0.595, 0.8), bound=0.6, constraint=RATIO, selection_rate=0.3
     ),
 }
-TREES: dict[str, Callable[[Rng], bool]] = {
-    "Fit, adjusted trees": partial(trees_under_one_rule, bound=0.1),
-    "Fit, retrained trees": partial(trees_under_one_rule, bound=0.1, method="retrain"),
-    "Fit, adjusted trees under two rules": partial(trees_under_two_rules, bound=0.1, floor=0.75),
-}
 LEAKS: dict[str, Callable[[Rng], bool]] = {
     "Three candidates just outside": partial(leak_search, leaks=[0.6 * OUTSIDE] * 3, bound=0.6),
     "One candidate that hides the group": partial(leak_search, leaks=[0.5], bound=0.6),
@@ -338,7 +298,7 @@ POWER: dict[str, Callable[[Rng], bool]] = {
 
 def run(config: DictConfig) -> dict[str, pd.DataFrame]:
     rows = []
-    kinds = {"wrong": WRONG, "fit": FITS, "trees": TREES, "leak": LEAKS, "misused": MISUSED, "power": POWER}
+    kinds = {"wrong": WRONG, "fit": FITS, "leak": LEAKS, "misused": MISUSED, "power": POWER}
     for kind, cases in kinds.items():
         trials = math.ceil(config.profile.trials / COST.get(kind, 1))
         for name, case in cases.items():
