@@ -169,9 +169,7 @@ def _summary(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any) -> 
         "The figures are from held-out rows."
     )
     if c.test == "cross-fitted":
-        subject += (
-            " The verdict also counts the training rows, so its figure is more precise than the tables', and differs."
-        )
+        subject += " The verdict also counts the training rows, so its rates are more precise than the groups' tables."
     caveat = ""
     if c.n_clusters is not None and clusters is None:
         caveat = "The verdict allows for the clusters, but the tables do not, since none were given for this page."
