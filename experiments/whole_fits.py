@@ -1,5 +1,6 @@
 """How often a whole fit is wrongly "met", with the truth read from a large population."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -88,6 +89,7 @@ DESIGNS = {
     "A retrained booster": Design(6500, PARITY, settings=RETRAIN),
     "A reweighted linear model": Design(6500, PARITY, settings=RETRAIN | {"model": LogisticRegression()}),
 }
+VARIATIONS = ["Weights", "A reweighted linear model"]  # On the first design, so they get a third of the fits
 
 
 def room(rule: fg.Rule, rows: pd.DataFrame) -> float:
@@ -138,4 +140,5 @@ def simulate(name: str, fits: int) -> dict[str, Any]:
 
 def run(config: DictConfig) -> dict[str, pd.DataFrame]:
     names = list(DESIGNS)[: None if config.profile.variants else 1]
-    return {"whole_fits": pd.DataFrame([simulate(name, config.profile.whole_fits) for name in names])}
+    fits = {name: math.ceil(config.profile.whole_fits / (3 if name in VARIATIONS else 1)) for name in names}
+    return {"whole_fits": pd.DataFrame([simulate(name, count) for name, count in fits.items()])}

@@ -99,7 +99,7 @@ class Plan:
 
     def rows_needed(self, n_rows: int) -> int | None:
         "The size of a comfortable table, if one of `n_rows` is not."
-        return rough_count(n_rows, self.growth) if self.growth > 1 else None
+        return rough_count(n_rows, self.growth, most=10_000) if self.growth > 1 else None
 
 
 def _with_folds(rows: Sample, policy: OutputPolicy) -> Plan:

@@ -105,9 +105,9 @@ def _growth_to_decide(rule: RuleTest, evidence: Evidence) -> float:
     return (width / room) ** 2
 
 
-def rough_count(n: int, growth: float) -> int | None:
-    "`n` times `growth`, rounded up to two digits; `None` if the growth is over 100."
-    if growth > 100:
+def rough_count(n: int, growth: float, most: float = 100) -> int | None:
+    "`n` times `growth`, rounded up to two digits; `None` if the growth is over `most`."
+    if growth > most:
         return None
     rows = max(n * growth, n + 1)
     unit = 10 ** max(int(math.log10(rows)) - 1, 0)
