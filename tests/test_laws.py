@@ -35,6 +35,9 @@ from combinations import (
 )
 from routes import MODELS, Call, Refused, estimator, given_predictions, make_table, take
 
+from fairgauss.estimators import problem
+from fairgauss.estimators.planning import Plan
+
 CASES = working_cases()
 REFUSED = refused_cases()
 ONLY_FOR_THE_LIMITS = ["clusters", "confidence"]
@@ -172,8 +175,9 @@ def test_a_refusal_names_both_sides(case):
 
 @pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
 @each_of([case for case in CASES if case.route in WITH_FOLDS and case.measure in ON_DECISIONS])
-def test_a_cross_fitted_figure_is_near_the_references_on_new_rows(case):
+def test_a_cross_fitted_figure_is_near_the_references_on_new_rows(case, monkeypatch):
     """Half as much again as the interval allows, since there are dozens of cases."""
+    monkeypatch.setattr(problem, "plan_rows", lambda *_: Plan(is_cross_fitted=True))  # however small a case's groups
     bound = 0.85 if reference.is_floor(case.measure) else 0.12
     call = Call(case, make_table(case, 3000), bound, case.arguments)
     [finding], rows, scores, decisions, _ = estimator(call, population=make_table(case, 30_000))
