@@ -76,6 +76,11 @@ def is_second_copy(path):
     return path.suffix == ".joblib" and path.stem not in JOBLIB_ALONE
 
 
+def released(paths):
+    """Those whose settings need migrating. The present format's are what any new estimator has."""
+    return [path for path in paths if path.parent.name != f"v{FORMAT_VERSION}"]
+
+
 MODELS = named("adjusted", "constant", "default", "network", "retrained")
 QUICK_REPORTS = ("adjusted_column", "retrained_lightgbm")
 QUICK_REFITS = ("adjusted_column", "default_bound", "default_regressor", "retrained_xgboost")
@@ -219,7 +224,7 @@ def assert_same_rules(certificate, recorded):
     assert found == [[finding[name] for name in names] for finding in recorded["findings"]]
 
 
-@each_file(MODELS, slow=lambda path: path.stem not in QUICK_REFITS)
+@each_file(released(MODELS), slow=lambda path: path.stem not in QUICK_REFITS)
 def test_an_opened_model_can_be_fitted_again(path):
     X, y, options = fit_arguments(path.stem)
     expected = record_of(path)
@@ -228,7 +233,7 @@ def test_an_opened_model_can_be_fitted_again(path):
     assert model.score(X, y) > expected["outputs"]["score"] - 0.05
 
 
-@each_file(named(*EMBEDDINGS), slow=lambda path: path.name != "linear_eraser.fairgauss")
+@each_file(released(named(*EMBEDDINGS)), slow=lambda path: path.name != "linear_eraser.fairgauss")
 def test_an_opened_embedding_can_be_fitted_again(path):
     X, _, options = fit_arguments(path.stem)
     expected = record_of(path)

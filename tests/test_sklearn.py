@@ -78,6 +78,9 @@ class LeastSquares(fg.Learner):
 
     n_iter = 1
 
+    def __repr__(self):
+        return "LeastSquares()"
+
     def offer(self, task, judge):
         weights = np.linalg.lstsq(np.c_[task.X, np.ones(len(task.X))], task.targets)[0]
         model = Linear(weights, task.n_classes, task.units)
@@ -96,20 +99,10 @@ class Linear:
 
 
 class Classifier(WithAttributeAndMoreRows, fg.FairClassifier):
-    def _learner(self, bar):
-        return LeastSquares()
-
-
-class Regressor(WithAttributeAndMoreRows, fg.FairRegressor):
-    def _learner(self, bar):
-        return LeastSquares()
-
-
-class TreeClassifier(WithAttributeAndMoreRows, fg.FairClassifier):
     pass
 
 
-class TreeRegressor(WithAttributeAndMoreRows, fg.FairRegressor):
+class Regressor(WithAttributeAndMoreRows, fg.FairRegressor):
     pass
 
 
@@ -132,11 +125,11 @@ class Autoencoder(WithAttribute, fg.FairAutoencoder):
 
 CONSTRAINED = [
     Eraser(),
-    Classifier(0.5),
-    Regressor(0.5),
-    TreeClassifier(0.5, model="trees"),
-    TreeRegressor(0.5, model="trees"),
-    TreeClassifier(0.5, model="trees", method="retrain"),
+    Classifier(0.5, model=LeastSquares()),
+    Regressor(0.5, model=LeastSquares()),
+    Classifier(0.5, model="trees"),
+    Regressor(0.5, model="trees"),
+    Classifier(0.5, model="trees", method="retrain"),
     PCA(relative_delta=2),
     TSNE(perplexity=2, max_iter=8),
     Autoencoder(relative_delta=2, max_iter=5, hidden=()),
