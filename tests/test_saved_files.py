@@ -190,7 +190,10 @@ def assert_shows(page, findings):
     assert findings and all(f"{finding['gap']:.3f}" in text for finding in findings)
 
 
-@each_file(MODELS, slow=lambda path: is_second_copy(path) or path.stem not in QUICK_REPORTS)
+@each_file(
+    [path for path in MODELS if path in released(MODELS) or not is_second_copy(path)],
+    slow=lambda path: is_second_copy(path) or path.stem not in QUICK_REPORTS,
+)
 def test_an_opened_model_has_a_report(path):
     X, y, options = fit_arguments(path.stem)
     page = fg.render_report(opened(path), X, y, **options)
