@@ -6,6 +6,7 @@
 __all__ = ['State', 'Change', 'MIGRATIONS', 'FORMER_TAGS', 'migrates']
 
 # %% ../nbs/package/02_migrations.ipynb #a28fe553
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -108,6 +109,12 @@ def _keep_findings_alone(state: State) -> State:
     return own | {"findings": state.get("findings") or [Finding(**first_release | copied)]}
 
 # %% ../nbs/package/02_migrations.ipynb #43d133e6
+@migrates(2, "booster_columns")
+def _record_renaming(state: State) -> State:
+    names = {name: re.sub(r'[\[\]{}<":,]', "_", name) for name in state["kinds"] if isinstance(name, str)}
+    return state | {"names": {name: new for name, new in names.items() if new != name}}
+
+
 @migrates(2, "monitor")
 def _drop_results(state: State) -> State:
     return {name: value for name, value in state.items() if name != "_found"}

@@ -52,6 +52,7 @@ OPTIONS = {
     "classes": Option("three or more classes", "classes|column", {}),
     "columns": Option("several sensitive columns", "columns|attribute", {"attribute": ["group", "sex"]}),
     "late": Option("outcomes that are missing", "outcome|NaN", {}),
+    "exposure": Option("`exposure`", "exposure", {}),
     "probabilities": Option("`GroupProbabilities`", "probabilit", {"probabilities": ["a", "b", "c"]}),
 }
 
@@ -75,12 +76,14 @@ ROUTES = {
     "score_column": Route("adjusted scores", A_FIT, "`FairClassifier` with a `ScoreColumn`"),
     "booster": Route("a retrained booster", A_FIT, '`FairClassifier` with LightGBM and `method="retrain"`'),
     "reweighted": Route("a reweighted model", A_FIT, '`FairClassifier` with scikit-learn and `method="retrain"`'),
+    "logistic": Route("a retrained logistic regression", A_FIT, "The same, with a `LogisticRegression`"),
     "network": Route("the network", A_FIT, "`FairClassifier` with its default model"),
     "wrapper": Route("the wrapper", f"{A_FIT}|wrapper|penalty", "`FairModelWrapper` with `rules`"),
     "fit_command": Route("the `fit` command", A_FIT, "`fairgauss fit`"),
     "adjust_command": Route("the `adjust` command", A_FIT, "`fairgauss adjust`"),
     "trees_regressor": Route("an adjusted regressor", A_REGRESSOR, '`FairRegressor` with `model="trees"`'),
     "booster_regressor": Route("a retrained regressor", A_REGRESSOR, '`FairRegressor` with `method="retrain"`'),
+    "linear_regressor": Route("a fair GLM", A_REGRESSOR, '`FairRegressor` with a linear model and `method="retrain"`'),
     "network_regressor": Route("a network regressor", A_REGRESSOR, "`FairRegressor` with its default model"),
 }
 AUDITS = ["certify", "audit", "audit_command"]
@@ -113,6 +116,7 @@ ONE_CLASS = ["demographic_parity_ratio", "equal_opportunity_ratio", "recall_floo
 ONE_CLASS += ["false_positive_rate_parity", "precision_parity"]
 TWO_CLASSES_IN_A_FIT = ["error_rate_parity", "recall_floor"]
 RATIOS = ["demographic_parity_ratio", "equal_opportunity_ratio", "mean_ratio"]
+NOT_FOR_A_REGRESSOR = ["within", "lower_is_better", "pos_label", "decisions", "classes", "late", "probabilities"]
 PARITY = ["demographic_parity", "demographic_parity_ratio"]
 
 REFUSED = [
@@ -127,15 +131,13 @@ REFUSED = [
     Refusal(MONITORS, ["sample_weight", "clusters"], "A monitor's test counts independent rows, each once."),
     Refusal(MONITORS, ["selection_rate", "top_k"], "A monitor needs a fixed cutoff. Pass it the decisions."),
     Refusal(MONITORS, ["classes"], "A monitor counts one class against the rest.", unless="pos_label"),
-    Refusal(["reweighted"], ["classes"], "Reweighting needs two classes."),
+    Refusal(["reweighted", "logistic"], ["classes"], "Reweighting and a GLM need two classes."),
     Refusal(MONITORS + FITS, ["within"], "Only an audit pools strata."),
     Refusal(MONITORS + FITS, ["probabilities"], "Only an audit can do without each row's group."),
     Refusal(FITS, ["top_k"], "A model decides each row alone. Fit with `selection_rate`, and then audit the lists."),
-    Refusal(
-        but(FITS, *ON_GIVEN_SCORES), ["lower_is_better"], "A model that is trained here scores the positive class."
-    ),
+    Refusal(["wrapper"], ["lower_is_better"], "Its outputs score the positive class."),
     Refusal(but(FITS, *ON_GIVEN_SCORES), ["late"], "A model that is trained here needs every row's outcome."),
-    Refusal(REGRESSORS, ["threshold", "selection_rate", "pos_label"], "A regressor has no classes."),
+    Refusal(REGRESSORS, ["threshold", "selection_rate", "pos_label", "lower_is_better"], "A regressor has no classes."),
     # A measure with an option
     Refusal(["recall_floor", "distance_correlation"], ["reference", "within"], "It compares no pairs of groups."),
     Refusal(["mean_ratio"], ["lower_is_better"], "A ratio of means takes more as better."),
@@ -160,6 +162,9 @@ REFUSED = [
 
 # There is no way to ask for these, so there is nothing to refuse.
 CANNOT_BE_STATED = [
+    Refusal(but(ROUTES, *REGRESSORS), ["exposure"], "Only a regressor has an exposure."),
+    Refusal(["exposure"], but(MEASURES, *ON_SCORES[:3], "demographic_parity"), "No regressor keeps it."),
+    Refusal(["exposure"], [*CUTOFFS, *NOT_FOR_A_REGRESSOR], "No regressor takes it."),
     Refusal(FITS, ["decisions"], "A fit makes its own decisions."),
     Refusal([*REGRESSORS, "adjust_command"], ["classes"], "It has one column of scores."),
     Refusal(["audit_command", "monitor_command"], ["classes"], "It reads one column.", unless="decisions"),
@@ -196,7 +201,9 @@ class Case(NamedTuple):
 
     @property
     def arguments(self):
-        return {key: value for name in self.options for key, value in OPTIONS[name].arguments.items()}
+        arguments = {key: value for name in self.options for key, value in OPTIONS[name].arguments.items()}
+        scores_its_own_risk = self.route in but(FITS, *ON_GIVEN_SCORES, *REGRESSORS) and "lower_is_better" in arguments
+        return arguments | ({"pos_label": 0} if scores_its_own_risk else {})  # the risk is then that of the class 1
 
 
 # Faults that take three parts to show, which a cover of the pairs may miss.
@@ -231,7 +238,7 @@ def can_work(pair):
 
 def cases_with(pair, routes, extras):
     """The cases that hold a pair, with each of `extras` as further options."""
-    own_routes = [name for name in ROUTES if name in pair] or routes
+    own_routes = [name for name in ROUTES if name in pair] or (["linear_regressor"] if "exposure" in pair else routes)
     measures = [name for name in MEASURES if name in pair] or MEASURES
     for extra, route, measure in product(extras, own_routes, measures):
         yield Case(route, measure, tuple(name for name in OPTIONS if name in pair or name in extra))
@@ -369,6 +376,7 @@ def guide_sections():
             f"Only a network uses {', '.join(some)} and {last}, so an estimator with any other model refuses them.",
             "A fit that adjusts or retrains may take a [cross-fitted test](../22_spending_rows.ipynb) under any measure"
             " on decisions, with any of these options.",
+            "`exposure` is for regressors, and for `fit` and `adjust` with a numeric target.",
             "The commands read one column of predictions, so `audit` and `monitor` take several classes by name.",
         ],
         [

@@ -15,7 +15,8 @@ import pandas as pd
 from combinations import CUTOFFS, FITS, ON_GIVEN_SCORES, REGRESSORS
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy.special import expit, softmax
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.naive_bayes import GaussianNB
 
 import fairgauss as fg
 from fairgauss.cli import main
@@ -69,14 +70,15 @@ def make_table(case, n=None):
         table[["score_0", "score_1", "score_2"]] = softmax(logits, axis=1)
         table["y"] = (logits + rng.gumbel(size=(n, 3))).argmax(axis=1)
         table["decision"] = logits.argmax(axis=1)
-    elif "pos_label" in case.options:
+    elif "pos_label" in case.arguments:
         table[["y", "decision"]] = 1 - table[["y", "decision"]]
     if "lower_is_better" in case.options:
         table["score"] = 1 - table.score
     if "decisions" in case.options and {*case.options} & {*CUTOFFS, "lower_is_better"}:
         table[["y", "decision"]] = np.where(table[["y", "decision"]], "yes", "no")  # 0 and 1 could be cut as scores
     if case.route in REGRESSORS:
-        table["y"] = np.exp(0.3 * merit + 0.1 * rng.normal(size=n))
+        table["years"] = rng.uniform(0.2, 1, n) if "exposure" in case.options else 1.0
+        table["y"] = table.years * np.exp(0.3 * merit + 0.1 * rng.normal(size=n))
     return table
 
 
@@ -171,10 +173,12 @@ MODELS = {
     "trees": {"model": "trees"},
     "score_column": {"model": fg.ScoreColumn("score")},
     "booster": {"model": LGBMClassifier(**SMALL_BOOSTER), "method": "retrain"},
-    "reweighted": {"model": LogisticRegression(), "method": "retrain"},
+    "reweighted": {"model": GaussianNB(), "method": "retrain"},
+    "logistic": {"model": LogisticRegression(), "method": "retrain"},
     "network": {"max_iter": 100},
     "trees_regressor": {"model": "trees"},
     "booster_regressor": {"model": LGBMRegressor(**SMALL_BOOSTER), "method": "retrain"},
+    "linear_regressor": {"model": PoissonRegressor(alpha=0), "method": "retrain"},
     "network_regressor": {"max_iter": 100},
 }
 
@@ -203,6 +207,7 @@ def estimator(call, population=None):
     """With a `population`, the fit draws its own rows, and its answer has that table's predictions."""
     keywords = call.keywords()
     of_rows = {key: keywords.pop(key) for key in ("sample_weight", "clusters") if key in keywords}
+    of_rows |= {"exposure": call.table.years} if "exposure" in call.case.options else {}
     settings = MODELS[call.case.route] | keywords
     if call.case.route == "score_column" and "classes" in call.case.options:
         settings["model"] = fg.ScoreColumn(_score_columns(call))

@@ -15,7 +15,7 @@ from scipy.special import expit, softmax
 from scipy.stats import ks_2samp
 from sklearn import clone
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -320,13 +320,13 @@ def test_an_impossible_bound_gives_a_plain_model_that_is_not_met():
     [
         (fg.FairRegressor(model=LGBMRegressor(objective="huber", verbosity=-1)), MERIT, "objective='huber'"),
         (fg.FairRegressor(model=XGBRegressor(objective="reg:absoluteerror")), MERIT, "objective='reg:absoluteerror'"),
-        (fg.FairRegressor(model=LinearRegression()), MERIT, "two classes"),
+        (fg.FairRegressor(model=Lasso()), MERIT, "Lasso cannot be retrained"),
         (classifier(model=XGBClassifier(objective="binary:hinge")), Y, "binary:hinge"),
         (classifier(model=LGBMClassifier(boosting_type="dart", verbosity=-1)), Y, "dart"),
         (classifier(model=XGBClassifier(booster="gblinear")), Y, "gblinear"),
         (classifier(model=LGBMClassifier(min_child_samples=5000, verbosity=-1)), Y, "split on no column"),
         (classifier(model=KNeighborsClassifier()), Y, "sample_weight"),
-        (classifier(0.05, "score_parity", model=LogisticRegression()), Y, "rates of decisions"),
+        (classifier(0.05, "score_parity", model=DecisionTreeClassifier()), Y, "rates of decisions"),
         (classifier(model=LinearSVC(), threshold=0.7), Y, "needs probabilities"),
         (classifier(model=fg.ScoreColumn("skill")), Y, "can only be adjusted"),
         (classifier(model=LogisticRegression().fit(X, Y), prefit=True), Y, "can only be adjusted"),

@@ -55,6 +55,10 @@ def _is_categorical(y: pd.Series) -> bool:
 
 
 def _classifies(frame: pd.DataFrame, args: Namespace) -> bool:
+    if args.exposure and args.task == "classification":
+        raise ValueError("--exposure is for a count or a total, so it cannot go with --task classification.")
+    if args.exposure:
+        return False
     if args.task != "auto":
         return args.task == "classification"
     if args.target:
@@ -150,7 +154,9 @@ def _fit(frame: pd.DataFrame, args: Namespace, source: Any, others: pd.DataFrame
     q = sensitive_columns(frame, args.sensitive, args.quantity)
     if args.target in args.sensitive:
         raise ValueError(f"Column {args.target!r} cannot be both the target and a sensitive attribute.")
-    X = frame.drop(columns=[*q, *filter(None, [args.target, args.weight, cluster_column(args), args.split])])
+    X = frame.drop(
+        columns=[*q, *filter(None, [args.target, args.weight, cluster_column(args), args.split, args.exposure])]
+    )
     clusters = None if args.cluster is None and others is None else clusters_of(args, frame, others, q)
     classify = _classifies(frame, args)
     if y is not None and classify and y.dtype.kind == "f" and (y % 1).any():
@@ -158,9 +164,10 @@ def _fit(frame: pd.DataFrame, args: Namespace, source: Any, others: pd.DataFrame
     y, pos_label = _with_one_positive(y, args.pos_label)
     weight = optional_column(frame, args.weight)
     own_rows = _own_rows(complete(frame[args.split])) if args.split else {}
+    exposure = {"exposure": complete(frame[args.exposure])} if args.exposure else {}
     model = _estimator(args, source, pos_label, classify)
-    model.fit(X, y, sensitive_features=q, sample_weight=weight, clusters=clusters, **own_rows)
-    summary = estimator_summary(model, X, y, q, weight, clusters)
+    model.fit(X, y, sensitive_features=q, sample_weight=weight, clusters=clusters, **own_rows, **exposure)
+    summary = estimator_summary(model, X, y, q, weight, clusters, **exposure)
     assert summary.pair is not None
     certificate = model.certificate_
     with output_paths(args) as paths:
@@ -185,7 +192,7 @@ def _roles(args: Namespace) -> list[str]:
     if not args.sensitive:
         raise ValueError("Name the attribute with --sensitive, or give a file of --rules.")
     check_all_tested(args.stated_rules, args.sensitive, "Add a rule for it, or keep it from the model with --ignore.")
-    roles = [args.target, *args.sensitive, args.weight, cluster_column(args), args.split, args.stake]
+    roles = [args.target, *args.sensitive, args.weight, cluster_column(args), args.split, args.stake, args.exposure]
     names = [name for name in roles if name]
     if both := set(names) & set(args.ignore):
         raise ValueError(f"Column {min(both)!r} has a role, so --ignore cannot leave it out.")
@@ -194,7 +201,6 @@ def _roles(args: Namespace) -> list[str]:
 
 def fit(args: Namespace) -> int:
     "Train a fair model on a file."
-    args.lower_is_better = None
     cells = open_columns(args, [*_roles(args), *args.ignore])
     names = [name for name in cells.frame.columns.unique() if name not in args.ignore]
     frame = typed_columns(cells, args, names, as_text=[str(cluster_column(args))])
@@ -227,7 +233,7 @@ def demo(args: Namespace) -> int:
     adult["income"] = adult["income"].map({0: "<=50K", 1: ">50K"})
     options = ["--target=income", "--sensitive=sex", "--bound=0.05", f"--out={args.out}", f"--seed={args.seed}"]
     settings = make_parser().parse_args(["fit", "adult", "--pos-label=>50K", *options])
-    settings.file = settings.lower_is_better = None
+    settings.file = None
     settings.argv = ["demo", *options[-2:]]
     settings.stated_rules = []
     return _fit(adult, settings, None)

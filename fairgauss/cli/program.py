@@ -147,6 +147,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--gain": {"type": float, "help": "or maximise a payoff: what selecting a positive row earns, per unit of stake"},
     "--loss": {"type": float, "help": "and what selecting any other row costs"},
     "--stake": {"metavar": "COL", "help": "a column with each row's stake, such as the size of a loan"},
+    "--exposure": {
+        "metavar": "COL",
+        "help": "a column such as the years insured; the target is then a count or a total",
+    },
     "--within": {"metavar": "COL", "help": "compare the groups inside each stratum of this column, such as the job"},
     "--top-k": {"type": int, "metavar": "K", "help": "select the best K rows of each list"},
     "--list": {"metavar": "COL", "help": "with --top-k, the column that names each row's list"},
@@ -194,7 +198,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--date-order": {"choices": ["dmy", "mdy"], "help": "if the file does not show which"},
 }
 _OF_A_FIT = (
-    f"--sensitive --out* --rules {' '.join(_RULE)} --objective --gain --loss --stake --use-attribute --split --task"
+    f"--sensitive --out* --rules {' '.join(_RULE)} --objective --gain --loss --stake --exposure --use-attribute "
+    "--split --task --lower-is-better"
 )
 _COMMANDS = {  # A star marks a required option, and a colon one whose meaning is this command's own
     "fit": (
@@ -203,7 +208,7 @@ _COMMANDS = {  # A star marks a required option, and a colon one whose meaning i
     ),
     "adjust": (
         "adjust a column of scores to keep a bound, and certify it",
-        f"file --score* --features --target {_OF_A_FIT} --lower-is-better --ignore --seed",
+        f"file --score* --features --target {_OF_A_FIT} --ignore --seed",
     ),
     "predict": ("apply a saved model or embedding to new rows", "model file:vectors --out*"),
     "audit": (

@@ -41,6 +41,7 @@ class RowAligned:
     cluster: Array | None
     labelled: Array | None
     held_out: Array | None
+    exposure: Array | None
     clusters_are_guessed: bool
 
     def __len__(self) -> int:
@@ -72,6 +73,16 @@ class RowAligned:
         return np.ones(len(self)) if self.weight is None else self.weight
 
     @property
+    def loss_weight(self) -> Array | None:
+        "Each row's weight in a loss, which counts its exposure too; `None` if all count alike."
+        return self.weight if self.exposure is None else self.weights * self.exposure
+
+    @property
+    def loss_weights(self) -> Array:
+        "The same, with 1 for each row in place of `None`."
+        return np.ones(len(self)) if self.loss_weight is None else self.loss_weight
+
+    @property
     def clusters(self) -> Array:
         "Each row's cluster, which is its own if none was given."
         return np.arange(len(self)) if self.cluster is None else self.cluster
@@ -96,8 +107,9 @@ class Sample(RowAligned):
     stake: Array | None = None  # What each row's decision is worth, under a payoff
     clusters_are_guessed: bool = False
     held_out: Array | None = None  # Among the rows of a cross-fitted test, those that no model trains on
+    exposure: Array | None = None  # Such as the years insured. `y` is then a rate for each unit of it
 
-    _columns = ("attribute", "y", "X", "weight", "cluster", "labelled", "stake", "held_out")
+    _columns = ("attribute", "y", "X", "weight", "cluster", "labelled", "stake", "held_out", "exposure")
 
     def __getitem__(self, rows: Any) -> Self:
         return replace(super().__getitem__(rows), rules=tuple(rule[rows] for rule in self.rules))

@@ -7,6 +7,7 @@ __all__ = ['output_classes', 'FairClassifier']
 
 # %% ../../nbs/estimators/13_classifier.ipynb #771e8f71
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..data.checks import Array, check_spellings
+from ..data.checks import Array, check_number, check_spellings
 from .fair_model import FairModel
 from .judge import OutputPolicy
 from .objectives import Payoff, as_objective
@@ -27,6 +28,8 @@ from ..metrics.decisions import check_classes, require_positive_class
 from ..metrics.scorecards import all_classes, decisions
 from ..penalties.names import lists_penalties
 from ..postprocessing.own_models import ScoreColumn
+from ..postprocessing.score_scales import Scale
+from ..storage.saved_types import is_keras_object
 
 # %% ../../nbs/estimators/13_classifier.ipynb #e5da03b5
 def _class_codes(y: Array, known: Any = ()) -> tuple[Array, Array]:
@@ -72,6 +75,37 @@ def _output_policy(
     )
 
 
+def _as_risk(policy: OutputPolicy, rules: list[Rule], model: Any) -> OutputPolicy:
+    "`policy`, for a user whose scores are the probabilities of the class that is not selected."
+    if policy.n_classes > 2:
+        raise ValueError(f"lower_is_better needs two classes, and y has {policy.n_classes}.")
+    if hasattr(model, "fit") and not hasattr(model, "predict_proba") and not is_keras_object(model):
+        raise ValueError(
+            f"lower_is_better needs probabilities, and a {type(model).__name__} gives none. Use pos_label."
+        )
+    for measure in (rule.measure for rule in rules):
+        if measure.demands.positive_class and not measure.on_decisions:
+            raise ValueError(f"{measure.name} takes more to be better, so a fit cannot keep it with lower_is_better.")
+    if policy.threshold is None:
+        return replace(policy, as_risk=True)
+    check_number(policy.threshold, "threshold, for a model that gives probabilities,", positive=True, below=1)
+    return replace(policy, as_risk=True, threshold=Scale(lower_is_better=True).cutoff(policy.threshold))
+
+
+def _good_class(classes: list[Any], pos_label: Any) -> Any:
+    "The class that is selected, when a model's own score is a risk."
+    if not is_plain(classes):
+        require_positive_class(classes, pos_label is not None, "lower_is_better")
+        return pos_label
+    good, bad = order_classes(classes)
+    if pos_label == bad:
+        raise ValueError(
+            f"With lower_is_better, the model's score is the risk of {bad!r}, and the low risks are selected. So "
+            f"pos_label would be {good!r}. If {bad!r} is the good outcome, leave out lower_is_better."
+        )
+    return good if pos_label is None else pos_label
+
+
 def _unlabelled_classes(model: Any, pos_label: Any) -> Array:
     "The classes in a fit with no labels: the fitted model's, or else 0, 1, ... for its columns."
     if hasattr(model, "classes_"):
@@ -111,8 +145,9 @@ class FairClassifier(ClassifierMixin, FairModel):
         selection_rate: Or the share of rows to give it to. The cutoff is fixed during the fit.
         pos_label: The positive class. Only 1, "yes" and "true" need not be named for a cutoff, a ratio or equal
             opportunity.
-        lower_is_better: Whether a fitted model's one column of scores is a risk, so that those under the cutoff are
-            selected. A `ScoreColumn` can say so itself.
+        lower_is_better: Whether the score is a risk, so that those under `threshold` are selected. For a classifier,
+            that is its probability of 1, "yes" or "true", or else of the class that is not `pos_label`. A
+            `ScoreColumn` can say so itself.
         min_group_size: Set aside groups with fewer held-out rows than this. By default, a group with under 30 of them
             and under 2% keeps the status from being "met".
         ignore_unknown: Set aside the rows whose attribute is unknown, even if as a group they break the bound.
@@ -143,7 +178,7 @@ class FairClassifier(ClassifierMixin, FairModel):
         model_: The chosen model, which takes `encode(X)`: a plain Keras model, or the adjustment of the scores. For two
             classes it gives the probability of `pos_label_`.
         estimator_: The retrained model; or your own as it was fitted, if its scores are adjusted.
-        threshold_: The probability from which `predict` gives that class.
+        threshold_: The probability of that class from which `predict` gives it, even with `lower_is_better`.
         baseline_model_: The unconstrained model.
         mu_: The chosen model's weight.
         constraint_: The name of the constraint that was kept; with several rules, the first.
@@ -232,7 +267,11 @@ class FairClassifier(ClassifierMixin, FairModel):
         policy = _output_policy(self, stated, self.classes_.tolist(), rules)
         if y is None and policy.has_stated_objective:
             raise ValueError(f"The objective {policy.objective.name} needs the outcomes, y.")
-        ordered = order_classes(self.classes_.tolist(), self.pos_label)
+        positive = self.pos_label
+        if self.lower_is_better and (not prefit or hasattr(self.model, "predict_proba")):
+            policy = _as_risk(policy, rules, self.model)
+            positive = _good_class(self.classes_.tolist(), positive)
+        ordered = order_classes(self.classes_.tolist(), positive)
         self.pos_label_ = ordered[-1] if policy.n_classes == 2 or policy.against_the_rest else None
         return None if codes is None else np.argsort(output_classes(self))[codes], policy
 
@@ -261,7 +300,7 @@ class FairClassifier(ClassifierMixin, FairModel):
             sensitive_features: Their attribute, which only a model with `use_attribute=True` reads.
 
         Returns:
-            A score for each row. If the model gives probabilities, it is that of `pos_label_`.
+            A score for each row. If the model gives probabilities, it is that of `pos_label_`, or the risk.
 
         Example:
             >>> model.adjusted_scores(X).shape

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..data.checks import Array
 from ..data.sample import Sample
-from .judge import OutputPolicy, scored
+from .judge import Candidate, OutputPolicy, scored
 from ..evidence.findings import Finding
 from ..evidence.rate_constraints import RateConstraint, rate_table
 from ..evidence.rules import CompiledRule
@@ -53,9 +53,15 @@ class CrossFittedTest:
     rows: Sample  # The training rows, in the judge's order, and then those that are `held_out`
     fold_outputs: FoldOutputs
 
-    def joined(self, state: Any, out_of_fold: ScoredRows, final: ScoredRows, policy: OutputPolicy) -> ScoredRows:
+    def joined(
+        self, candidate: Candidate, out_of_fold: ScoredRows, final: ScoredRows, policy: OutputPolicy
+    ) -> ScoredRows:
         "Every row's decision, given a candidate's outputs for the training rows and for the held-out ones."
-        outputs = [final.z] if state is None else self.fold_outputs(state)  # a constant is its own fold model
+        outputs = (
+            [final.z] if candidate.state is None else self.fold_outputs(candidate.state)
+        )  # a constant has no folds
+        if candidate.calibration is not None:
+            outputs = list(map(candidate.calibration, outputs))
         folds = [replace(final, z=z, threshold=out_of_fold.threshold) for z in outputs]
         training, held_out, *folds = (
             policy.as_seen_by(self.rows.rules[0], each) for each in (out_of_fold, final, *folds)

@@ -26,7 +26,13 @@ from ..data.tables import split_column
 from .judge import OutputPolicy
 from .methods import choose_method, is_prefit, predictor_of
 from .problem import Fit, Method, NewRows, Predictor, Problem
-from .reading import estimator_rules, read_outcomes, split_attribute
+from fairgauss.estimators.reading import (
+    estimator_rules,
+    read_outcomes,
+    regressor_objective,
+    split_attribute,
+    with_exposure,
+)
 from .solving import solve
 from ..evidence.certificate import Certificate
 from ..evidence.repeats import with_repeats
@@ -60,11 +66,11 @@ class FairModel(FairEstimator):
     _allow_gaps = True
     model: Any
     _held_out_checksums: dict[str, str] | None = None  # An older file has none
+    _as_risk = False  # Whether the user's scores are the probabilities of the class that is not selected
     __metadata_request__fit = {"clusters": True}  # like the attribute, routed without being asked for
     __metadata_request__predict = {"sensitive_features": True}
     __metadata_request__score = {"sensitive_features": True}
 
-    @all_or_nothing
     def fit(
         self,
         X: Any,
@@ -98,10 +104,25 @@ class FairModel(FairEstimator):
         Example:
             >>> verdict = model.fit(X, y, sensitive_features=q).certificate_.verdict
         """
+        return self._fit(X, y, sensitive_features, sample_weight, clusters, validation_rows, certificate_rows)
+
+    @all_or_nothing
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        q: Any,
+        weight: Any,
+        clusters: Any,
+        validation_rows: Any,
+        certificate_rows: Any,
+        exposure: Any = None,
+    ) -> Self:
         classifies = isinstance(self, ClassifierMixin)
         rules = estimator_rules(self, decides=classifies)
         method = choose_method(self, classifies)
-        problem, features = self._read(method, X, y, sensitive_features, sample_weight, clusters, rules)
+        problem, features = self._read(method, X, y, q, weight, clusters, exposure, rules)
+        self._as_risk = problem.policy.as_risk
         fit = solve(self._with_rules(problem, rules, validation_rows, certificate_rows), method, self.verbose)
         self._keep(fit, rules)
         if fit.certificate is not None:
@@ -133,17 +154,18 @@ class FairModel(FairEstimator):
         return target, labelled, policy
 
     def _read(
-        self, method: Method, given: Any, y: Any, q: Any, weight: Any, clusters: Any, rules: list[Rule]
+        self, method: Method, given: Any, y: Any, q: Any, weight: Any, clusters: Any, exposure: Any, rules: list[Rule]
     ) -> tuple[Problem, Any]:
         "The problem with no rules yet, and the table of its features."
         X, weight = split_column(method.as_table(given), _sized(weight), "sample_weight")
         X, clusters = split_column(X, clusters, "clusters")
+        X, exposure = split_column(X, _sized(exposure), "exposure")
         features, attribute = split_attribute(X, q, rules, self.attribute_kinds)
         columns = method.own_columns(given, features)
         X = features
         if columns is not None and set(columns) & set(features):
             X = features[[name for name in features if name in columns]]
-        others = {"y": _sized(y), "sample_weight": weight, "clusters": clusters}
+        others = {"y": _sized(y), "sample_weight": weight, "clusters": clusters, "exposure": exposure}
         x, _ = self._fit_table(X, attribute, groups=False, describe=method.describe, **others)
         y, labelled, policy = self._outcomes(y, rules, method.prefit)
         if attribute is None:
@@ -156,6 +178,9 @@ class FairModel(FairEstimator):
             rows = with_repeats(rows, table, y if scores is None else scores, in_fit=scores is None)
         stake = None if policy.objective.stake is None else read_stakes(given, policy.objective.stake)
         rows = replace(rows, X=x, y=y, labelled=labelled, stake=stake)
+        if not policy.n_classes:
+            rows = with_exposure(rows, exposure)
+            policy = replace(policy, objective=regressor_objective(self.model, rows, given))
         return Problem(rows, self.table_, policy, self._ordered_classes(), self._seed(), given, columns), X
 
     def _share(self, part: str, own_rows: Any) -> float | None:
@@ -197,7 +222,12 @@ class FairModel(FairEstimator):
         read_by_model = getattr(self, "feature_names_in_", ()) if hasattr(self, "estimator_") else ()
         texts = [str(frame[name].tolist()) for name in read_by_model if name not in encoded and name in frame]
         features = _checksum(self.table_.encode(frame), "".join(texts))
-        others = {"sensitive_features": held_out.attribute.cells, "sample_weight": held_out.weights, "y": held_out.y}
+        others = {
+            "sensitive_features": held_out.attribute.cells,
+            "sample_weight": held_out.weights,
+            "exposure": held_out.exposure,
+            "y": held_out.y,
+        }
         return {"X": features} | {name: _checksum(each, features) for name, each in others.items() if each is not None}
 
     def _keep(self, fit: Fit, rules: list[Rule]) -> None:

@@ -14,6 +14,7 @@ import pandas as pd
 from ..data.checks import Array
 from ..data.sample import Sample
 from .judge import OutputPolicy
+from .own_losses import OwnLoss
 from .selection import Selection, TestedCandidate
 from ..evidence.constraints import DemographicParity, EqualizedOdds
 from ..evidence.scored_rows import ScoredRows
@@ -27,18 +28,20 @@ def _in_groups(part: Sample, groups: list[Array]) -> Array:
 def _card(rows: ScoredRows, policy: OutputPolicy, judged: Array, each_rule: list[float]) -> dict[str, float]:
     "One rule gets every kind of gap. Several get their own figures, as `gap_1`, `gap_2` and so on."
     classify = policy.n_classes > 0
-    card = {policy.objective.name: policy.gain(rows)}
     known = rows.where(rows.labelled)
+    card = {policy.objective.name: policy.gain(rows)}
+    if isinstance(policy.objective, OwnLoss):
+        card[policy.objective.loss_name] = policy.loss(rows)
+    predictive = predictive_card(known.y, known.z, classify, rows.threshold, known.loss_weight)
     if len(each_rule) > 1:
-        card |= predictive_card(known.y, known.z, classify, rows.threshold, known.weight)
-        return card | {f"gap_{number}": value for number, value in enumerate(each_rule, 1)}
-    card |= scorecard(rows.y, rows.z, rows.attribute, classify, judged, rows.threshold, rows.weight)
+        return card | predictive | {f"gap_{number}": value for number, value in enumerate(each_rule, 1)}
+    card |= scorecard(rows.y, rows.z, rows.attribute, classify, judged, rows.threshold, rows.weight) | predictive
     if rows.labelled is None:
         return card
     on_known = scorecard(
         known.y, known.z, known.attribute, classify, judged[rows.labelled], rows.threshold, known.weight
     )
-    return card | {name: value for name, value in on_known.items() if name in {*_NEED_LABELS, *_AS_AGREEMENT}}
+    return card | {name: value for name, value in on_known.items() if name == "equalized_odds_gap"}
 
 # %% ../../nbs/estimators/05_frontier.ipynb #44e76810
 _AS_AGREEMENT = {"accuracy": "agreement", "r2": "agreement"}
@@ -99,7 +102,7 @@ def comparison(selection: Selection, held_out: Sample, has_labels: bool) -> dict
     policy = selection.judge.policy
     cards = [_final_card(kept, held_out, selection) for kept in (selection.chosen, selection.baseline)]
     fair, plain = cards if has_labels else map(without_labels, cards)
-    name = next(name for name in ("accuracy", "r2", "agreement") if name in fair)
+    name = next(name for name in ("accuracy", "d2", "r2", "agreement") if name in fair)
     return {
         "score_name": name,
         "objective": policy.objective.name if has_labels else name,

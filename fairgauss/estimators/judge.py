@@ -21,6 +21,7 @@ from scipy.stats import norm
 from ..data.checks import Array, FairGaussWarning, as_matrix
 from ..data.sample import Sample
 from .objectives import Accuracy, BalancedAccuracy, Objective, Payoff
+from .own_losses import OwnLoss, Pinball
 from ..evidence.measures import Constraint
 from ..evidence.rules import CompiledRule
 from ..evidence.scored_rows import ScoredRows
@@ -29,6 +30,7 @@ from ..metrics.cutoffs import cutoff_for_rate
 from ..metrics.intervals import Interval
 from ..metrics.question import judged_rows
 from ..metrics.scorecards import METRICS, all_classes
+from ..postprocessing.calibration import Calibrator, Recalibration, as_probabilities, keeping_total
 
 # %% ../../nbs/estimators/02_judge.ipynb #466fc743
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class OutputPolicy:
     selection_rate: float | None = None
     against_the_rest: bool = False  # Whether the last of three or more classes is the positive one
     class_names: tuple[str, ...] = ()  # If no class is known to be the positive one
+    as_risk: bool = False  # Whether the user's scores are one less the outputs. The threshold here is on the outputs
 
     @property
     def has_stated_objective(self) -> bool:
@@ -92,11 +95,13 @@ class OutputPolicy:
         return self.objective.value(rows.where(rows.labelled))
 
     def loss(self, rows: ScoredRows) -> float:
-        "The log-loss or the squared error, on the rows that have an outcome."
+        "The log-loss, or a regressor's own loss or squared error, on the rows that have an outcome."
         rows = rows.where(rows.labelled)
         if self.n_classes:
             return METRICS["log_loss"](rows.y, rows.z, None, rows.weight)
-        return METRICS["rmse"](rows.y, rows.z, None, rows.weight) ** 2
+        if isinstance(self.objective, OwnLoss):
+            return self.objective.loss(rows)
+        return METRICS["rmse"](rows.y, rows.z, None, rows.loss_weight) ** 2
 
     def skill(self, rows: ScoredRows) -> float:
         "How far the classes' mean recall is above chance; 0 unless the scores rank the rows beyond doubt."
@@ -113,7 +118,7 @@ class OutputPolicy:
 def scored(part: Sample, z: Any, threshold: float = 0.5) -> ScoredRows:
     "`part` with a model's outputs."
     rows = ScoredRows(part.y, as_matrix(z, "The model's output"), part.attribute, part.weight, part.cluster, threshold)
-    rows = replace(rows, labelled=part.labelled, stake=part.stake, held_out=part.held_out)
+    rows = replace(rows, labelled=part.labelled, stake=part.stake, held_out=part.held_out, exposure=part.exposure)
     return replace(rows, clusters_are_guessed=part.clusters_are_guessed)
 
 # %% ../../nbs/estimators/02_judge.ipynb #9b18c912
@@ -140,6 +145,7 @@ class Candidate(NamedTuple):
     gaps: tuple[float, ...] = ()  # Each rule's own
     rarer_decisions: float = 1.0  # The share of rows that do not get the commonest decision, if decisions are judged
     kind: str = ""  # "penalised" or "adjusted", from a learner that offers both
+    calibration: Recalibration | None = None  # The map that `z` has been through
 
 
 def certificate_warns() -> AbstractContextManager[Any]:
@@ -192,6 +198,29 @@ class Judge:
         sizing_rows = scored(sized_by, np.zeros(len(sized_by)))
         self._counted = [_counted_rows(*pair, sizing_rows) for pair in zip(self.rules, sized_by.rules, strict=True)]
         self._margins: list[tuple[Candidate, Array]] = []  # The last that were worked out, which copies share
+        self._calibrator: Calibrator | None = None
+
+    def as_probabilities(self, at_a_cutoff: bool) -> "Judge":
+        "A judge that recalibrates a changed model of two classes: under a selection rate, or also `at_a_cutoff`."
+        is_free = self.policy.selection_rate is not None
+        if self.policy.n_classes != 2 or not (is_free or at_a_cutoff):
+            return self
+        other = copy.copy(self)
+        other._calibrator = as_probabilities(self.validation, None if is_free else self.policy.threshold or 0.5)
+        return other
+
+    def keeping_total(self, unchanged: Array, in_logs: bool) -> "Judge":
+        "A judge that restores a changed regressor's total, given the outputs of the `unchanged` one."
+        other = copy.copy(self)
+        is_of_mean = not isinstance(self.policy.objective, Pinball)
+        other._calibrator = keeping_total(self.validation, unchanged, in_logs, is_of_mean)
+        return other
+
+    def recalibrating(self, unchanged: Array, at_a_cutoff: bool) -> "Judge":
+        "Either of those, for a model that can be followed by any map."
+        if self.policy.n_classes:
+            return self.as_probabilities(at_a_cutoff)
+        return self.keeping_total(unchanged, in_logs=bool(unchanged.min() >= 0 and self.validation.y.min() >= 0))
 
     def without(self, positions: Any) -> "Judge":
         "A judge for which the rules at these `positions` always hold."
@@ -242,7 +271,7 @@ class Judge:
         return replace(rows, threshold=self.policy.cutoff(rows.z, rows.weight))
 
     def loss(self, z: Array) -> float:
-        "The log-loss or the squared error of the outputs `z`."
+        "The loss of the outputs `z`."
         return self.policy.loss(scored(self.validation, z))
 
     def gap(self, position: int, rows: ScoredRows) -> float:
@@ -256,10 +285,16 @@ class Judge:
 
     def __call__(self, mu: float, state: Any, z: Any) -> Candidate:
         "The candidate for a model at weight `mu`, which gives `z` for `X`."
+        calibration = None
+        if mu > 0 and state is not None and self._calibrator is not None:
+            z = as_matrix(z, "The model's output")
+            calibration = self._calibrator(z)
+            z = calibration(z)
         rows = self.rows(z)
         gaps = tuple(self.gap(position, rows) for position in range(len(self.rules)))
         rarer = 1 - np.bincount(rows.decisions).max() / len(rows) if self.by_objective else 1.0
-        return Candidate(mu, self.overall(gaps), self.merit(rows), state, rows.z, self.policy.skill(rows), gaps, rarer)
+        merit, skill = self.merit(rows), self.policy.skill(rows)
+        return Candidate(mu, self.overall(gaps), merit, state, rows.z, skill, gaps, rarer, calibration=calibration)
 
     def intervals(self, candidate: Candidate) -> list[Interval]:
         "Each rule's gap for a candidate, with its interval on the validation rows."

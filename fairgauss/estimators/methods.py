@@ -100,16 +100,15 @@ def choose_method(estimator: Any, classifies: bool) -> Method:
         raise ValueError(f"{names} would have no effect: model={shown} {method.summary}. Leave out {names}.")
     if not classifies and hasattr(model, "predict_proba"):
         raise ValueError(f"{type(model).__name__} is a classifier, so it needs FairClassifier.")
-    if getattr(estimator, "lower_is_better", False) and not method.prefit:
-        raise ValueError("lower_is_better is for scores that exist already. Name the good outcome with pos_label.")
     return method
 
-# %% ../../nbs/estimators/11_methods.ipynb #83107544
+# %% ../../nbs/estimators/11_methods.ipynb #5e0619d1
 def predictor_of(estimator: Any, model: Any, threshold: float) -> Predictor:
     "The predictor of a fitted estimator, around its chosen or its unconstrained `model`."
-    source = estimator.model
+    source, as_risk = estimator.model, estimator._as_risk
     if isinstance(model, Refitted):
-        return Retrained(model, threshold, source)
-    if estimator.scorer_ is not None:
-        return Adjusted(model, threshold, source, estimator.scorer_, prefit=is_prefit(source, estimator.prefit))
-    return Trained(model, threshold, source, proxy=estimator.proxy_)
+        return Retrained(model, threshold, source, as_risk=as_risk)
+    if estimator.scorer_ is None:
+        return Trained(model, threshold, source, proxy=estimator.proxy_, as_risk=as_risk)
+    prefit = is_prefit(source, estimator.prefit)
+    return Adjusted(model, threshold, source, estimator.scorer_, as_risk=as_risk, prefit=prefit)

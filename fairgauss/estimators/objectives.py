@@ -33,12 +33,12 @@ class Objective(ABC):
 
 
 class RSquared(Objective):
-    "A regressor's objective."
+    "A regressor's objective, unless it has a loss of its own."
 
     name = "r2"
 
     def value(self, rows: ScoredRows) -> float:
-        return METRICS["r2"](rows.y, rows.z, None, rows.weight)
+        return METRICS["r2"](rows.y, rows.z, None, rows.loss_weight)
 
 
 class Accuracy(Objective):

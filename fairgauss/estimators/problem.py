@@ -23,6 +23,7 @@ from .copies import merge_repeats
 from .cross_fitted_test import CrossFittedTest, FoldOutputs
 from .judge import Judge, OutputPolicy, certificate_warns
 from .learners import Learner, Task
+from .own_losses import Deviance
 from .planning import USUAL_SHARE, Plan, plan_rows
 from .selection import Selection, make_offer, make_task, select
 from ..evidence.certificate import Certificate
@@ -79,8 +80,11 @@ class Problem:
     def split(self, needs_validation: bool) -> dict[str, Array]:
         "The positions of each part's rows. A row with a weight of 0 is in none."
         shares = (self.validation_share * needs_validation, self.plan.share)
-        classify = bool(self.classes)
-        parts = split_rows(self.rows, classify, shares, self.seed, self.validation_rows, self.certificate_rows)
+        rows, by_outcome = self.rows, bool(self.classes)
+        if isinstance(self.policy.objective, Deviance):  # so that each part has its share of the claims
+            totals = rows.y if rows.exposure is None else np.float32(rows.y * rows.exposure)
+            rows, by_outcome = replace(rows, y=np.unique(totals, return_inverse=True)[1]), True
+        parts = split_rows(rows, by_outcome, shares, self.seed, self.validation_rows, self.certificate_rows)
         if self.rows.weight is not None:
             parts = [positions[self.rows.weight[positions] > 0] for positions in parts]
         named = dict(zip(["training", "validation", "certificate"], parts, strict=True))
@@ -89,9 +93,9 @@ class Problem:
         return named
 
     def unconstrained_task(self) -> Task:
-        "All the rows, in a random order and with repeats merged into weights."
+        "All the rows, in a random order, with their repeats and any exposure merged into weights."
         X, y = self.rows.X, self.rows.y
-        kept, weight = merge_repeats(X, y, self.rows.weight)
+        kept, weight = merge_repeats(X, y, self.rows.loss_weight)
         order = np.random.default_rng(self.seed).permutation(len(kept))
         kept = kept[order]
         weight = None if weight is None else weight[order]
@@ -116,12 +120,14 @@ class Problem:
         policy: OutputPolicy,
         run: Callable[[Any, Array], Array] = call_model,
         cross_fitted: CrossFittedTest | None = None,
+        as_deployed: Any = None,
     ) -> Selection:
         "Choose among a learner's candidates, given the training, validation and certificate parts."
         train, validation, held_out = parts
         judge = self.judge(validation, held_out if cross_fitted is None else cross_fitted.rows, policy)
         with certificate_warns():
-            return select(make_offer(learner, make_task(train, judge, self.seed), judge), held_out, run, cross_fitted)
+            offer = make_offer(learner, make_task(train, judge, self.seed), judge)
+            return select(offer, held_out, run, cross_fitted, as_deployed)
 
     def cross_fitted_test(
         self, training: Array, certificate: Array, fold_outputs: FoldOutputs, error_share: float = 1.0
@@ -155,6 +161,7 @@ class Predictor(ABC):
     source: Any  # The estimator's `model` setting
     scorer: Any = None  # The first stage of an adjustment
     proxy: Any = None  # What gives a trained model the attribute's contrasts, if it takes them
+    as_risk: bool = False  # Whether the scores that the user knows are the other class's probabilities
 
     @property
     @abstractmethod
@@ -169,7 +176,7 @@ class Predictor(ABC):
     @property
     def scale(self) -> Scale:
         "How its outputs relate to the scores that the user knows."
-        return Scale()
+        return Scale(lower_is_better=self.as_risk)
 
     @property
     def codings(self) -> list[Coding]:
@@ -190,7 +197,7 @@ class Predictor(ABC):
 
     def in_own_units(self, given: Any, probability: Array) -> Array:
         "The positive class's probability for the rows `given`, as a score that the user knows."
-        return probability
+        return self.scale.to_score(probability)
 
     def plain_features(self, X: Any) -> Any:
         "If the model is a plain one that takes the columns of `X` as they are, those columns."

@@ -7,17 +7,20 @@ __all__ = ['FairRegressor']
 
 # %% ../../nbs/estimators/14_regressor.ipynb #0c219e65
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from ..data.checks import Array, as_vector
+from ..data.checks import Array, as_vector, as_weights, check_rows
+from ..data.tables import split_column
 from .fair_model import FairModel
 from .judge import OutputPolicy
 from .objectives import RSquared
+from .reading import with_exposure
 from ..evidence.measures import Constraint
 from ..evidence.rules import Rule
+from ..metrics.question import Question
 from ..penalties.names import lists_penalties
 
 # %% ../../nbs/estimators/14_regressor.ipynb #7bb4c86c
@@ -45,8 +48,9 @@ class FairRegressor(RegressorMixin, FairModel):
             are adjusted. Or a Keras model or a function that builds one, which is trained afresh on `encode(X)` and the
             standardised target; or a `Learner`. By default, a small network. A setting that the model has no use for is
             refused.
-        method: For "trees" or an unfitted estimator: "adjust" its scores (the default), or "retrain" a LightGBM or
-            XGBoost one under the rules, which gives a plain model of that library as `estimator_`.
+        method: For "trees" or an unfitted estimator: "adjust" its scores (the default), or "retrain" it under the
+            rules, which gives a plain model of its class as `estimator_`. That takes LightGBM, XGBoost, and
+            scikit-learn's Poisson, gamma, Tweedie, linear and ridge regressions.
         prefit: Whether `model` is fitted already. It is then left untouched and its scores are adjusted, even if it is
             a Keras model. The rows must be new to it.
         use_attribute: Whether predictions may depend on each row's attribute. They then need it.
@@ -75,6 +79,9 @@ class FairRegressor(RegressorMixin, FairModel):
         >>> model.fit(X, y, sensitive_features=q).certificate_.constraint
         'score_parity'
     """
+
+    __metadata_request__fit = {"exposure": True}
+    __metadata_request__score = {"exposure": True}
 
     def __init__(
         self,
@@ -122,7 +129,48 @@ class FairRegressor(RegressorMixin, FairModel):
     def _target(self, y: Array | None, rules: list[Rule], prefit: bool) -> tuple[Array | None, OutputPolicy]:
         return None if y is None else as_vector(y, "y"), OutputPolicy(0, RSquared())
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        sensitive_features: Any = None,
+        exposure: Any = None,
+        sample_weight: Any = None,
+        clusters: Any = None,
+        validation_rows: Any = None,
+        certificate_rows: Any = None,
+    ) -> Self:
+        """Find the best model within the bound, and certify it.
+
+        Args:
+            X: A DataFrame, which may hold text and dates, or a numeric array. For your own model, whatever it takes.
+            y: The target of each row. With `prefit` or a `ScoreColumn`, some or all may be missing.
+            sensitive_features: The sensitive attribute: its values, or the names of columns of `X`, which then stop
+                being features. By default, the columns that `rules` name. With neither, the model is unconstrained.
+            exposure: How long or how much each row was exposed, such as the years insured, or the name of such a
+                column. `y` is then a count or a total. Predictions, a fitted model's scores and the rules are about
+                the rate, `y` for each unit of exposure.
+            sample_weight: How much of the population each row stands for, or the name of such a column. It counts in
+                training and in the certificate.
+            clusters: An identifier shared by rows that are not independent, such as one person's, or the name of such a
+                column. A cluster stays in one part. By default, rows that repeat beyond chance are clusters.
+            validation_rows: The rows that rank the models, as positions or a mask. By default they are drawn, or for
+                an adjusted model, cross-fitted.
+            certificate_rows: The rows that the certificate rests on. By default, they are drawn. Naming them vouches
+                that they are new to a fitted model, and the test then uses no others.
+
+        Returns:
+            The estimator. Its `certificate_` says whether the bound is met.
+
+        Example:
+            >>> verdict = model.fit(X, y, sensitive_features=q).certificate_.verdict
+        """
+        return self._fit(X, y, sensitive_features, sample_weight, clusters, validation_rows, certificate_rows, exposure)
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None, exposure: Any = None
+    ) -> float:
         """Measure the share of the target's variance that is explained.
 
         Args:
@@ -130,15 +178,22 @@ class FairRegressor(RegressorMixin, FairModel):
             y: Their targets.
             sample_weight: How much each row counts.
             sensitive_features: Their attribute, which only a model with `use_attribute=True` reads.
+            exposure: Their exposure, or the name of its column, if `y` is a count or a total.
 
         Returns:
-            The R² of `predict`.
+            The R² of `predict`. With an exposure it is that of the rates, in which each row counts by its exposure.
 
         Example:
             >>> model.score(X, y) > 0.5
             True
         """
-        return float(r2_score(y, self.predict(X, sensitive_features=sensitive_features), sample_weight=sample_weight))
+        predicted = self.predict(X, sensitive_features=sensitive_features)
+        if exposure is None:
+            return float(r2_score(y, predicted, sample_weight=sample_weight))
+        _, exposure = split_column(X, exposure, "exposure")
+        n = check_rows(predictions=predicted, y=y, exposure=exposure)
+        rows = with_exposure(Question(y=as_vector(y, "y"), weight=as_weights(sample_weight, n)), exposure)
+        return float(r2_score(rows.y, predicted, sample_weight=rows.loss_weight))
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> Array:
         """Predict the target.
@@ -148,7 +203,7 @@ class FairRegressor(RegressorMixin, FairModel):
             sensitive_features: Their attribute, which only a model with `use_attribute=True` reads.
 
         Returns:
-            A prediction for each row, in the target's units.
+            A prediction for each row, in the target's units; after a fit with `exposure`, for each unit of that.
 
         Example:
             >>> model.predict(X).shape

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from ..data.checks import Array
 from ..data.sample import Sample
 from .cross_fitted_test import CrossFittedTest, contradictions
 from .judge import Candidate, Judge, OutputPolicy, rows_in_groups, scored
-from .learners import Learner, Task
-from ..evidence.findings import Finding, doubted, worst
+from .learners import Learner, Recalibrating, Task
+from ..evidence.findings import Finding, doubted, percent, worst
 from ..evidence.scored_rows import ScoredRows
 from ..evidence.testing import judge_rule
 from ..metrics.intervals import Interval
@@ -148,6 +148,27 @@ class Selection(NamedTuple):
     task: Task
     judge: Judge
 
+# %% ../../nbs/estimators/04_selection.ipynb #d9baa8f1
+def _share_doubts(chosen: ScoredRows, baseline: ScoredRows, rate: float, ranking: Sample) -> list[str]:
+    def variance(rows: ScoredRows | Sample) -> float:
+        mass = np.bincount(rows.clusters, rows.weights)
+        return rate * (1 - rate) * (mass @ mass) / mass.sum() ** 2
+
+    def blocks(rows: ScoredRows) -> tuple[Array, Array]:
+        scores, block = np.unique(rows.z[:, 0], return_inverse=True)
+        return scores, np.bincount(block, rows.weights) / rows.weights.sum()
+
+    scores, shares = blocks(chosen)
+    first = int(np.searchsorted(scores, chosen.threshold))
+    tied = min(shares[max(first - 1, 0) : first + 1].max(), blocks(baseline)[1].max())
+    selected = shares[first:].sum()
+    if abs(selected - rate) <= tied / 2 + 3.3 * math.sqrt(variance(chosen) + variance(ranking)):
+        return []
+    return [
+        f"The model was to select {percent(rate)}, but selects {selected:.1%} of the held-out rows, so its figures "
+        "are not those of that share. Check that the rows are drawn alike, or state a threshold."
+    ]
+
 # %% ../../nbs/estimators/04_selection.ipynb #c4971e8d
 _SECOND_TRY = "It would pass alone, but another model failed on these rows first. Certify it on new rows."
 
@@ -162,19 +183,27 @@ def select(
     held_out: Sample,
     run: Callable[[Any, Array], Array],
     cross_fitted: CrossFittedTest | None = None,
+    as_deployed: Any = None,  # The judge's rows as the finished model takes them, if its `X` is cross-fitted
 ) -> Selection:
     "Choose among the candidates on `offer`. `run(model, X)` gives a finished model's outputs."
     learner, task, judge, found = offer
     policy = judge.policy
 
     def test(candidate: Candidate) -> TestedCandidate:
-        model = learner.finish(task, candidate.state)
-        z = candidate.z if policy.selection_rate is None else run(model, judge.X)
+        if candidate.calibration is None:
+            model = learner.finish(task, candidate.state)
+        else:
+            model = cast(Recalibrating, learner).finish_mapped(task, candidate.state, candidate.calibration)
+        z = (
+            candidate.z
+            if policy.selection_rate is None
+            else run(model, judge.X if as_deployed is None else as_deployed)
+        )
         rows = scored(held_out, run(model, held_out.X), judge.rows(z).threshold)
         if cross_fitted is None:
             findings = [judge_rule(rule, policy.as_seen_by(rule, rows)) for rule in held_out.rules]
             return TestedCandidate(candidate, model, rows, findings)
-        joined = cross_fitted.joined(candidate.state, judge.rows(candidate.z), rows, policy)
+        joined = cross_fitted.joined(candidate, judge.rows(candidate.z), rows, policy)
         return TestedCandidate(candidate, model, rows, cross_fitted.findings(joined), joined)
 
     constant = judge(math.inf, None, np.tile(task.constant, (len(judge.validation), 1)))
@@ -207,6 +236,8 @@ def select(
     if cross_fitted is not None and chosen.passes:
         chosen = chosen.doubted(*contradictions(held_out, chosen.rows, policy))
     baseline = chosen if chosen.candidate is found[0] else test(found[0])
+    if policy.selection_rate is not None and any(judge.on_decisions):
+        chosen = chosen.doubted(*_share_doubts(chosen.rows, baseline.rows, policy.selection_rate, judge.validation))
     shown = [*found, constant] if chosen.candidate is constant else found
     fates = [outcomes.get(id(candidate), "collapsed") for candidate in shown]
     selection = Selection(baseline, chosen, shown, fates, constant, collapsed, [note] if note else [], task, judge)

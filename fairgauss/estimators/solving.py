@@ -21,7 +21,7 @@ from ..data.splits import check_parts
 from .certifying_fit import certify_search
 from .frontier import frontier
 from .judge import certificate_warns
-from .learners import Learner
+from .learners import Learner, Recalibrating
 from .problem import Fit, Method, NewRows, Predictor, Problem, Search, call_model
 from .selection import Offer, make_offer, make_task, select
 from ..postprocessing.contrasts import Proxy, find_contrasts
@@ -92,6 +92,7 @@ class Training(Method):
         "The candidates, and which rows have ranked them."
         train, validation, held_out = (problem.rows[at] for at in positions.values())
         judge = problem.judge(validation, held_out, problem.policy.with_threshold(train))
+        train = replace(train, weight=train.loss_weight, exposure=None)  # a learner of the user's knows only weights
         return make_offer(learner, make_task(train, judge, problem.seed), judge), "the validation rows"
 
     def search(self, problem: Problem, bar: Any) -> Search:
@@ -112,6 +113,7 @@ class Training(Method):
         predictor = Trained(selection.chosen.model, selection.chosen.rows.threshold, self.model, proxy=proxy)
         infers_attribute = selection.chosen.candidate.kind == "adjusted" and not problem.use_attribute
         about_model = {"attribute_is_input": problem.use_attribute, "infers_attribute": infers_attribute}
+        about_model["calibrates_by_rate"] = isinstance(offer.learner, Recalibrating)
         return Search(predictor, selection, offer.learner, positions, measured_on, about_model)
 
 # %% ../../nbs/estimators/09_solving.ipynb #4fbfd523
@@ -123,6 +125,7 @@ def solve(problem: Problem, method: Method, verbose: bool | str = False) -> Fit:
         problem.rows.attribute.report_missing("they train the task, but not the penalty")
         problem = problem.planned("validation_fraction" in method.settings, method.has_folds(problem))
         search = method.search(problem, bar)
+    search = replace(search, predictor=replace(search.predictor, as_risk=problem.policy.as_risk))
     selection = search.selection
     certificate = certify_search(problem, search)
     if certificate.status == "not_met":

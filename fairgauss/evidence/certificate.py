@@ -58,7 +58,8 @@ class Certificate(PickledByTag):
 
     Args:
         findings: A `Finding` for each rule, in order.
-        score_name: For an estimator, "accuracy" or "r2"; with no labels, "agreement" with the original.
+        score_name: For an estimator, "accuracy", "r2", or "d2" for a regressor with its own loss; with no labels,
+            "agreement" with the original.
         accuracy_given_up: The unconstrained model's score less this model's.
         metrics: An estimator's scores and gaps, on the held-out rows. A cross-fitted test's rows give its gaps in
             decisions.
@@ -82,6 +83,16 @@ class Certificate(PickledByTag):
         top_k: How many rows of each list are selected, if the scores were ranked within lists.
         n_lists: The number of those lists, unless each was taken as a cluster.
         table_rows_needed: If a fit is undecided because its table is small, about how many rows would usually do.
+        baseline_selected: The share that an estimator's unconstrained model selects.
+        mean_score: After a fit, the held-out rows' mean probability of the positive class, or their mean prediction.
+            Scores that are not probabilities are in their own units.
+        baseline_mean_score: The unconstrained model's.
+        observed_rate: The share of those rows that is of the positive class, or their mean outcome.
+        by_class: For three or more classes, `selected` and those four figures for each.
+        is_changed: Whether an estimator kept another model than the unconstrained one.
+        recalibrated: Whether its outputs were mapped back to probabilities, or to the outcomes' total.
+        calibrates_by_rate: Whether they could be, under a `selection_rate`.
+        has_exposure: Whether a regressor's predictions are rates, for each unit of exposure.
 
     Attributes:
         status: "met", "not_met" or "undecided".
@@ -138,6 +149,15 @@ class Certificate(PickledByTag):
     top_k: int | None = None
     n_lists: int | None = None
     table_rows_needed: int | None = None
+    baseline_selected: float | None = None
+    mean_score: float | None = None
+    baseline_mean_score: float | None = None
+    observed_rate: float | None = None
+    by_class: dict[str, dict[str, float | None]] | None = None
+    is_changed: bool = False
+    recalibrated: bool = False
+    calibrates_by_rate: bool = False
+    has_exposure: bool = False
 
     status = _OfFinding[Status]()
     gap = _OfFinding[float]()
@@ -234,6 +254,48 @@ def _decisions(c: Certificate) -> Iterator[str]:
         yield f"That cutoff was chosen to select {percent(c.selection_rate)}; tied scores get the same decision."
 
 
+def _volume(c: Certificate) -> Iterator[str]:
+    "How the rules moved the share selected and the mean score."
+    if not c.is_changed or c.mean_score is None:
+        return
+    means = f"from {c.baseline_mean_score:.4g} to {c.mean_score:.4g}"
+    observed = "" if c.observed_rate is None else f", for an observed {c.observed_rate:.4g}"
+    if c.baseline_selected is None or c.selected is None or c.baseline_mean_score is None:
+        yield f"The rules move the mean prediction {means}{observed}."
+        return
+    shares = f"The rules move the share selected from {c.baseline_selected:.1%} to {c.selected:.1%}"
+    if c.observed_rate is None or not 0 <= c.mean_score <= 1:
+        yield f"{shares}, and the mean score {means}."
+        return
+    figures = np.array([c.baseline_mean_score, c.mean_score, c.observed_rate])
+    of_other = c.lower_is_better or c.observed_rate > 0.5  # the rarer class shows a change best
+    before, after, observed = (f"{each:.3f}" for each in (1 - figures if of_other else figures))
+    what = "risk" if c.lower_is_better else f"probability of the {'other' if of_other else 'positive'} class"
+    yield f"{shares}, and the mean {what} from {before} to {after}, for an observed {observed}."
+    if c.calibrates_by_rate and not c.recalibrated:
+        yield (
+            "At a fixed cutoff this model's scores cannot be recalibrated. For such decisions with calibrated "
+            f"scores, pass selection_rate={c.selected:.2f} (--selection-rate)."
+        )
+
+
+_LOSSES = {
+    "poisson_deviance": "Poisson deviance",
+    "gamma_deviance": "gamma deviance",
+    "tweedie_deviance": "Tweedie deviance",
+    "pinball_loss": "pinball loss",
+}
+
+
+def _own_loss(c: Certificate) -> Iterator[str]:
+    if c.has_exposure:
+        yield "Predictions are rates, for each unit of exposure. The rules count each row alike, whatever its exposure."
+    for name in _LOSSES.keys() & c.metrics.keys() if c.is_changed else ():
+        before, after = c.baseline_metrics["d2"], c.metrics["d2"]
+        kept = f": it keeps {after / before:.0%} of the unconstrained model's gain" if min(before, after) > 0 else ""
+        yield f"By {_LOSSES[name]}, the model's D² goes from {before:.4f} to {after:.4f}{kept}."
+
+
 def _caveats(c: Certificate) -> Iterator[str]:
     if c.test == "cross-fitted":
         yield (
@@ -269,12 +331,15 @@ def _paragraphs(c: Certificate) -> list[str]:
     evidence = [" ".join(evidence_in_words(finding, held_out)) for finding in c.findings]
     if c.table_rows_needed is None:
         evidence = [" ".join([text, *outlook(finding)]) for text, finding in zip(evidence, c.findings, strict=True)]
+    opens_with_volume = c.baseline_selected is not None and not c.recalibrated
+    opening = " ".join([_overall(c), *(_volume(c) if opens_with_volume else ())])
+    closing = [*_table_size(c), *_decisions(c), *(() if opens_with_volume else _volume(c)), *_own_loss(c), *_caveats(c)]
     if len(evidence) == 1:
-        found = [f"{_overall(c)} {evidence[0]}"]
+        found = [f"{opening} {evidence[0]}"]
     else:
         numbered = enumerate(zip(c.findings, evidence, strict=True), 1)
-        found = [_overall(c), *(f"Rule {i} {STATUS_WORDS[each.status]}. {text}" for i, (each, text) in numbered)]
-    return list(filter(None, [*found, " ".join([*_table_size(c), *_decisions(c), *_caveats(c)])]))
+        found = [opening, *(f"Rule {i} {STATUS_WORDS[each.status]}. {text}" for i, (each, text) in numbered)]
+    return list(filter(None, [*found, " ".join(closing)]))
 
 # %% ../../nbs/evidence/15_certificate.ipynb #4024080d
 def _first_wording(c: Certificate) -> str:
@@ -342,6 +407,15 @@ class ModelDescription(TypedDict, total=False):
     prefit: bool
     retrained: bool
     table_rows_needed: int | None
+    baseline_selected: float | None
+    mean_score: float | None
+    baseline_mean_score: float | None
+    observed_rate: float | None
+    by_class: dict[str, dict[str, float | None]]
+    is_changed: bool
+    recalibrated: bool
+    calibrates_by_rate: bool
+    has_exposure: bool
 
 
 def issue(

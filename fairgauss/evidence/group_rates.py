@@ -126,6 +126,8 @@ def _errors(outcomes: Outcomes, rates: GroupRates) -> dict[str, Array]:
     if (labelled := outcomes.question.labelled) is not None:
         rates = GroupRates(replace(rates.rows, weight=rates.rows.weights * labelled), rates.confidence)
     if outcomes.target is not None and scores is not None:
+        if (exposure := outcomes.question.exposure) is not None:
+            rates = GroupRates(replace(rates.rows, weight=rates.rows.weights * exposure), rates.confidence)
         return {"mean_outcome": rates.mean(outcomes.target), "mean_error": rates.mean(abs(scores - outcomes.target))}
     if read is None or read.label is None:
         return {}

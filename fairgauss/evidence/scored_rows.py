@@ -42,6 +42,7 @@ class ScoredRows(RowAligned):
         held_out: In a fit's cross-fitted test, which rows no model trained on. The others have their out-of-fold
             outputs in `z`. Only the built-in rates are given such rows.
         by_folds: In that test, a column of decisions for each fold's model. A training row repeats its own.
+        exposure: Each row's exposure, if `y` and `z` are rates. It counts in a loss, and not in a rule.
 
     Attributes:
         decisions: Each row's decision, as a class number.
@@ -68,6 +69,7 @@ class ScoredRows(RowAligned):
     clusters_are_guessed: bool = False
     held_out: Array | None = None
     by_folds: Array | None = None
+    exposure: Array | None = None
 
     _columns: ClassVar[tuple[str, ...]] = (
         "z",
@@ -80,7 +82,7 @@ class ScoredRows(RowAligned):
         "lists",
         "near_cutoff",
     )
-    _columns += ("held_out", "by_folds")
+    _columns += ("held_out", "by_folds", "exposure")
 
     @property
     def decisions(self) -> Array:

@@ -105,6 +105,7 @@ class Proxy:
     uses_attribute: bool
     cells: Trees | None = None  # The chance of each cell; with the attribute, of each label
     waves: tuple[Trees, ...] = ()
+    offset: Any = 0.0  # What a fold's proxy adds, so that its mean is the finished one's
 
     def combine(self, chances: Array, waves: list[Array], attribute: Any) -> Array:
         "The contrasts, from the trees' outputs."
@@ -117,7 +118,7 @@ class Proxy:
     def __call__(self, X: Array, attribute: Any = None) -> Array:
         X = np.c_[X, attribute.group] if self.uses_attribute else X
         chances = np.ones((len(X), 1)) if self.cells is None else self.cells(X)
-        return self.combine(chances, [trees(X) for trees in self.waves], attribute)
+        return self.combine(chances, [trees(X) for trees in self.waves], attribute) + self.offset
 
 # %% ../../nbs/postprocessing/01_contrasts.ipynb #ceddd3b4
 LARGE_TABLE = 20_000  # From here, a proxy's trees take longer steps: its errors are corrected with the true groups
@@ -149,8 +150,13 @@ def fit_proxy(
     cells: CrossFit[Any] = learn(target, count) if count > 1 else CrossFit(None, np.ones((len(X), 1)), {})
     waves = [] if uses_attribute else [learn(wave, 0) for wave in contrasts.waves(attribute).T]
     proxy = Proxy(contrasts, uses_attribute, cells.model, tuple(each.model for each in waves))
-    of_folds = {
-        fold: replace(proxy, cells=cells.of_fold(fold), waves=tuple(each.of_fold(fold) for each in waves))
-        for fold in folds
-    }
-    return CrossFit(proxy, proxy.combine(cells.out_of_fold, [each.out_of_fold for each in waves], attribute), of_folds)
+    out_of_fold = proxy.combine(cells.out_of_fold, [each.out_of_fold for each in waves], attribute)
+    of_folds = {}
+    for fold in folds:
+        rows = np.flatnonzero(training.fold == fold)
+        some = rows[:2000]
+        offset = np.mean(proxy(training.X[some], attribute[some]) - out_of_fold[some], axis=0)
+        out_of_fold[rows] += offset
+        of_waves = tuple(each.of_fold(fold) for each in waves)
+        of_folds[fold] = replace(proxy, cells=cells.of_fold(fold), waves=of_waves, offset=offset)
+    return CrossFit(proxy, out_of_fold, of_folds)

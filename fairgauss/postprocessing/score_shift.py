@@ -33,6 +33,7 @@ class ScoreShift:
     probabilities: bool
     theta: Array  # (columns, contrasts + 1, features). The last row would be a penalty on everyone
     keeps_order: bool = False
+    in_logs: bool = False  # Whether it is the scores' logarithms that are shifted, so that they stay positive
 
     @property
     def width(self) -> int:
@@ -48,6 +49,12 @@ class ScoreShift:
         "The scores among which each row chooses."
         return np.interp(RANKS, *self.tables[column][::-1])
 
+    def _scores(self, x: Array) -> Array:
+        z = x[:, : self.width]
+        if self.in_logs and z.min() < 0:
+            raise ValueError(f"The scores were positive in training, but one of these is {z.min():g}.")
+        return np.log(z.clip(1e-30)) if self.in_logs else z
+
     def _cost(self, e: Array, column: int) -> Array:
         by_value = (e - self.quantiles(column)[:, None]) ** 2 / self.variances[column]
         by_rank = (np.interp(e, *self.tables[column]) - RANKS[:, None]) ** 2
@@ -57,12 +64,14 @@ class ScoreShift:
     def duals(self, x: Array, weight: Array) -> list[Dual]:
         "The problems whose solutions are `theta`."
         h = np.c_[x[:, self.width :], np.ones(len(x))]
-        return [Dual(self._cost(x[:, j], j), cosines(RANKS, FEATURES), h, weight, TAU) for j in range(self.width)]
+        return [
+            Dual(self._cost(e, j), cosines(RANKS, FEATURES), h, weight, TAU) for j, e in enumerate(self._scores(x).T)
+        ]
 
     def moments(self, z: Array, h: Array) -> Array:
         "The sum over rows of `h` times the features of the outputs `z`."
         a = cosines(np.linspace(0, 1, 1025), FEATURES)
-        ranks = [np.interp(column, *table) for column, table in zip(z.T, self.tables, strict=True)]
+        ranks = [np.interp(column, *table) for column, table in zip(self._scores(z).T, self.tables, strict=True)]
         return np.array([h.T @ a[np.rint(1024 * rank).astype(int)] for rank in ranks])
 
     def _moved(self, e: Array, h: Array, column: int) -> Array:
@@ -81,8 +90,12 @@ class ScoreShift:
         if not self.theta.any():
             return x[:, : self.width]
         blocks = np.array_split(x, math.ceil(len(x) / BLOCK))
-        moved = [[self._moved(rows[:, j], rows[:, self.width :], j) for j in range(self.width)] for rows in blocks]
+        moved = [
+            [self._moved(e, rows[:, self.width :], j) for j, e in enumerate(self._scores(rows).T)] for rows in blocks
+        ]
         z: Array = np.concatenate(moved, axis=1).T
+        if self.in_logs:
+            return np.exp(z)
         return z / z.sum(axis=1, keepdims=True) if self.width > 1 else z
 
 
@@ -90,12 +103,13 @@ def _log_odds(p: Array) -> Array:
     return logit(p.clip(1e-7, 1 - 1e-7))
 
 # %% ../../nbs/postprocessing/03_score_shift.ipynb #c199f907
-def score_shift(scores: Array, h: Array, weight: Array, probabilities: bool) -> ScoreShift:
+def score_shift(scores: Array, h: Array, weight: Array, probabilities: bool, in_logs: bool = False) -> ScoreShift:
     "A shift for these scores, which changes nothing yet."
-    pool = scores
+    pool = scores = np.log(scores) if in_logs else scores
     if not probabilities:
         explained = h @ np.linalg.lstsq(h, scores - scores.mean(axis=0), rcond=1e-6)[0]
         pool = np.r_[scores, scores - explained]
     tables = [rank_table(column, np.resize(weight, len(pool))) for column in pool.T]
     variances = scores.var(axis=0).clip(1e-300)
-    return ScoreShift(tables, variances, probabilities, np.zeros((len(tables), h.shape[1] + 1, FEATURES)))
+    theta = np.zeros((len(tables), h.shape[1] + 1, FEATURES))
+    return ScoreShift(tables, variances, probabilities, theta, in_logs=bool(in_logs))

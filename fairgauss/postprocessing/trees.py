@@ -71,6 +71,7 @@ class TrainingSet:
     weight: Array
     fold: Array
     learning_rate: float = 0.15
+    is_rate: bool = False  # Whether the target is a count or a total for each unit of weight, under Poisson's loss
 
     def loss(self, z: Array) -> float:
         "The log-loss or the squared error of outputs with a column for each class."
@@ -165,12 +166,13 @@ def fit_boosters(training: TrainingSet) -> tuple[list[Any], Array]:
     lightgbm = import_library("lightgbm")  # here, so that nothing else needs OpenMP
 
     n = len(training.y)
-    settings = _objective(training.n_classes) | {
+    objective = {"objective": "poisson"} if training.is_rate else _objective(training.n_classes)
+    settings = objective | {
         "learning_rate": training.learning_rate,
         "num_leaves": int(np.clip(n**0.5 / 10, 5, 31)),
         "bagging_fraction": min(1.0, 100_000 / n),
         "bagging_freq": 10,
-        "min_data_in_leaf": 5,
+        "min_data_in_leaf": int(np.clip(20 / np.mean(training.y > 0), 5, n / 20 + 5)) if training.is_rate else 5,
         "lambda_l2": 1.0,
         "min_data_per_group": 20,
         "deterministic": True,
@@ -209,12 +211,14 @@ class Trees:
 def fit_trees(training: TrainingSet) -> CrossFit[Trees]:
     "The model, with its folds."
     scale, centre = (1.0, 0.0) if training.n_classes else (float(training.y.std()) or 1.0, float(training.y.mean()))
+    if training.is_rate:
+        scale, centre = centre or 1.0, 0.0
     y = training.y if training.n_classes else (training.y - centre) / scale
     training = replace(training, y=y, weight=training.weight / training.weight.mean())
     boosters, held_out = fit_boosters(training)
     trees = Trees(boosters, training.n_classes, units=(scale, centre))
     folds = [replace(trees, boosters=[booster]) for booster in boosters]
-    if len(y) < SMALL_TABLE:
+    if len(y) < SMALL_TABLE and not training.is_rate:
         lines, straight = fit_linear(training)
         share = min(np.linspace(0, 1, 11), key=lambda share: training.loss(held_out + share * (straight - held_out)))
         linear = replace(lines[0], coefficients=np.mean([each.coefficients for each in lines], axis=0))

@@ -19,6 +19,14 @@ from ..metrics.scorecards import decisions
 from ..postprocessing.score_scales import Scale
 from .audit_blocks import rate_tables
 from .audit_result import PredictionAudit, audit_verdict, certificate_verdict, passed_on, report_page
+from fairgauss.reporting.balance import (
+    balance_table,
+    calibration_error,
+    groups_table,
+    moves_table,
+    tenths_table,
+    volume_table,
+)
 from .changes import changed_decisions
 from .figures import stacked
 from .front_plots import figure_name
@@ -115,6 +123,28 @@ def _changes(pair: BeforeAndAfter | None) -> list[Block]:
     return blocks if pair.leaning is None else [*blocks, pair.leaning]
 
 
+def _balance(fit: FitSummary) -> list[Block]:
+    "A classifier's volume and calibration, or a regressor's balance."
+    pair, c = fit.pair, fit.audit.certificate
+    if pair is None or c is None:
+        return []
+    rows = pair.audit.outcomes.question
+    scores = {"Unconstrained": pair.before.z[:, -1].astype(float), "Fair": pair.after.z[:, -1].astype(float)}
+    weight = rows.loss_weights * rows.known
+    if pair.classes:
+        can_be_calibrated = rows.y is not None and len(pair.classes) == 2 and pair.scale.curve is None
+        errors = {name: calibration_error(z, rows.y, weight) for name, z in scores.items() if can_be_calibrated}
+        return [volume_table(c, errors)] if c.mean_score is not None or c.by_class else []
+    tables = []
+    for name, groups in pair.tables.items():
+        found = [] if rows.y is None else [groups_table(scores, rows.y, weight, groups, name)]
+        if pair.is_changed:
+            found.append(moves_table(scores["Unconstrained"], scores["Fair"], rows.loss_weights, groups, name))
+        tables += [table._replace(cells=_withheld(table.cells, groups, pair)) for table in found]
+    overall = [] if rows.y is None else [each(scores, rows.y, weight) for each in (balance_table, tenths_table)]
+    return [*overall, *tables]
+
+
 def _stakes(pair: BeforeAndAfter | None) -> list[Block]:
     "An adjustment by the stake can meet a rule on rates by selecting one group's small cases. These tables show it."
     blocks: list[Block] = []
@@ -144,7 +174,7 @@ def fit_page(fit: FitSummary, record: dict[str, str]) -> str:
     sections: dict[str, list[Block]] = {
         "What was done": [fit.facts | record],
         "Before and after": _before_and_after(fit),
-        "What changed": _changes(fit.pair),
+        "What changed": [*_balance(fit), *_changes(fit.pair)],
         "The stakes": _stakes(fit.pair),
         "The alternatives": fit.alternatives,
     }

@@ -32,6 +32,11 @@ NAMES = {
     "payoff": "Payoff per row",
     "gap": "Gap",
     "r2": "R²",
+    "d2": "D²",
+    "poisson_deviance": "Poisson deviance",
+    "gamma_deviance": "Gamma deviance",
+    "tweedie_deviance": "Tweedie deviance",
+    "pinball_loss": "Pinball loss",
     "rmse": "RMSE",
     "log_loss": "Log-loss",
     "mu": "Weight μ",
@@ -137,7 +142,11 @@ def plot_frontier(frontier: pd.DataFrame, bound: float, is_floor: bool = False) 
         >>> frontier = pd.DataFrame({"gap": [0.2, 0.04], "accuracy": [0.87, 0.85], "chosen": [False, True]})
         >>> fg.plot_frontier(frontier, bound=0.05).savefig("frontier.png")
     """
-    score = next(name for name in ("payoff", "balanced_accuracy", "accuracy", "r2", "agreement") if name in frontier)
+    score = frontier.ranked_by.iloc[0] if "ranked_by" in frontier else None
+    if score in (None, "log_loss"):
+        score = next(
+            name for name in ("payoff", "balanced_accuracy", "accuracy", "r2", "agreement") if name in frontier
+        )
     measure = "Largest share of a rule's allowance" if "gap_1" in frontier else "Ratio" if is_floor else "Gap"
     figure, [ax] = panels(size=(6.4, 3.6))
     allowed = (bound, 1) if is_floor else (0, bound)

@@ -152,6 +152,10 @@ TERMS = {
     "Log-loss": "How surprising the true outcomes are, given the probabilities. Lower is better.",
     "RMSE": "The typical size of a prediction's error, in the target's units. Lower is better.",
     "R²": "The share of the target's variation that the predictions explain.",
+    "D²": "The share of a constant prediction's loss that the model removes, by the model's own loss.",
+    "Deviance": "The loss of a model of counts or amounts. Lower is better.",
+    "Pinball loss": "The loss of a model that predicts a quantile. Lower is better.",
+    "Exposure": "How long or how much a row was at risk, such as the years insured.",
     "Checksum": "A fingerprint of the data. Any change to the data changes it.",
     "Seed": "The number that fixes every random choice, so that a run can be repeated.",
 }

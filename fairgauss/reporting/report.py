@@ -20,7 +20,7 @@ from ..data.groupings import select_columns
 from ..data.sample import take_rows
 from ..data.tables import split_column, split_sensitive
 from ..estimators.certifying_fit import answered
-from ..estimators.reading import estimator_rules, split_attribute
+from ..estimators.reading import estimator_rules, split_attribute, with_exposure
 from ..evidence.certificate import Certificate
 from ..evidence.group_rates import Outcomes
 from ..evidence.rules import Rule
@@ -132,7 +132,7 @@ def _audit_both(
     return audit(after, features), pair
 
 
-def _summary(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any) -> FitSummary:
+def _summary(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any, exposure: Any) -> FitSummary:
     c, classes = model.certificate_, model._ordered_classes()
     table = model._predictor.as_table(X)
     n = check_rows(X=table, y=y)
@@ -140,8 +140,12 @@ def _summary(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any) -> 
         raise ValueError("A report needs a model fitted with sensitive_features, and the rows that it was fitted on.")
     if c.weighted and weight is None:
         raise ValueError("The model was fitted with sample_weight, so the report needs it too.")
+    if c.has_exposure != (exposure is not None):
+        raise ValueError(
+            f"The model was fitted {'with' if c.has_exposure else 'without'} exposure, and so must its report be made."
+        )
     at = model.certificate_rows_
-    command = _fit_command(model, {"y": y, "sample_weight": weight, "clusters": clusters}, q)
+    command = _fit_command(model, {"y": y, "sample_weight": weight, "clusters": clusters, "exposure": exposure}, q)
 
     rules = estimator_rules(model, decides=bool(classes))
     _, attribute = split_attribute(X, q, rules, model.attribute_kinds)
@@ -151,6 +155,7 @@ def _summary(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any) -> 
     rows = _with_outcomes(
         read_rows(attribute, model._policy(), weight, clusters, c.min_group_size, X=table), y, classes
     )
+    rows = with_exposure(rows, split_column(X, exposure, "exposure")[1])
     if model._held_out_checksums is not None:
         _check_checksums(model._held_out_checksums, model._checksums(table, rows[at]))
 
@@ -178,13 +183,15 @@ def _summary(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any) -> 
     return FitSummary(subject, audit, facts, tried, what_changed(c, model.mu_), cards, pair, caveat=caveat)
 
 
-def estimator_summary(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any, **options: Any) -> FitSummary:
+def estimator_summary(
+    model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any, exposure: Any = None, **options: Any
+) -> FitSummary:
     "What a report says about a fitted estimator, given the arguments of its `fit` again."
     if options:
         raise TypeError(f"An estimator's report follows the rule of its fit, so it takes no {' or '.join(options)}.")
     check_is_fitted(model)
     with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # the fit gave them already
-        return _summary(model, from_polars(X), y, q, weight, clusters)
+        return _summary(model, from_polars(X), y, q, weight, clusters, exposure)
 
 # %% ../../nbs/reporting/12_report.ipynb #baeca7fc
 def render_report(
@@ -195,6 +202,7 @@ def render_report(
     sensitive_features: Any = None,
     sample_weight: Any = None,
     clusters: Any = None,
+    exposure: Any = None,
     record: dict[str, str] | None = None,
     **options: Any,
 ) -> str:
@@ -208,6 +216,7 @@ def render_report(
         sensitive_features: Their attribute, as it was given to `fit`. By default, the columns that `rules` name.
         sample_weight: Their weights, if they have any.
         clusters: Their clusters, if they have any.
+        exposure: Their exposure, if a regressor was fitted with one.
         record: Facts to add to the page's record, or to replace in it, such as `{"Data": "loans.csv"}`.
         **options: For a wrapper with one weight: `bound` and the other options of `audit_predictions`; `baseline`, a
             Keras model that was trained with no penalty; and `alternatives`, a sweep's `results`.
@@ -224,7 +233,9 @@ def render_report(
         raise TypeError("render_report needs sensitive_features.")
     data = X, y, sensitive_features, sample_weight, clusters
     if is_keras_object(model):
+        if exposure is not None:
+            raise TypeError("exposure is for a FairRegressor. A wrapper takes the rate as y, with sample_weight.")
         from fairgauss.reporting.wrapper_summary import wrapper_summary  # here, so that other reports need no Keras
 
         return fit_page(wrapper_summary(model, *data, **options), record or {})
-    return fit_page(estimator_summary(model, *data, **options), record or {})
+    return fit_page(estimator_summary(model, *data, exposure, **options), record or {})

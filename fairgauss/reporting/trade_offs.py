@@ -21,6 +21,7 @@ _HIGHER_IS_BETTER = {
     "agreement",
     "auc",
     "r2",
+    "d2",
     "balanced_accuracy",
     "net_benefit",
     "gain_over_random",
@@ -33,10 +34,12 @@ def better_and_worse(before: dict[str, float], after: dict[str, float]) -> list[
     moved: dict[bool, list[str]] = {True: [], False: []}
     for name, old in before.items():
         new = after[name]
-        if abs(new - old) >= (old / 100 if name == "rmse" else 0.005) and new != old:
+        is_relative = name in ("rmse", "d2") or name.endswith(("deviance", "pinball_loss"))
+        if abs(new - old) >= (abs(old) / 100 if is_relative else 0.005) and new != old:
+            digits = 4 if name == "d2" else 3
             better = (new > old) == (name in _HIGHER_IS_BETTER)
             moved[better].append(
-                f"{NAMES[name].strip('|')} {'rose' if new > old else 'fell'} from {old:.3f} to {new:.3f}"
+                f"{NAMES[name].strip('|')} {'rose' if new > old else 'fell'} from {old:.{digits}f} to {new:.{digits}f}"
             )
     lists = {"Better": moved[True], "Worse": moved[False]}
     return [f"{word}: {'; '.join(items) or 'nothing that was measured'}." for word, items in lists.items()]

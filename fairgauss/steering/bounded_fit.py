@@ -13,7 +13,7 @@ import keras
 import numpy as np
 
 from ..data.checks import Array, warn
-from ..estimators.certifying_fit import answered, certify_fit
+from ..estimators.certifying_fit import answered, certify_fit, volume_fields
 from ..estimators.judge import Judge, scored
 from ..evidence.certificate import Certificate
 from ..evidence.findings import doubted
@@ -58,6 +58,7 @@ def _certificate(parts: Parts, raw: Array, reading: Reading, best: Best, test: i
         collapsed=collapsed,
         metrics=metrics,
         score_name=score_name,
+        **volume_fields(held.part, reading.classes, reading.scale, rows),
     )
 
 # %% ../../nbs/steering/06_bounded_fit.ipynb #23c33518

@@ -20,7 +20,7 @@ from fairgauss.estimators.adjusting.rate_learner import (
     rate_dual,
 )
 from ..judge import Candidate, Judge
-from ..learners import Learner, Task, prefer_unchanged, under_binding_rules
+from ..learners import Recalibrating, Task, prefer_unchanged, under_binding_rules
 from ...postprocessing.contrasts import Contrasts
 from ...postprocessing.stages import Stages
 
@@ -57,21 +57,25 @@ def _in_two_stages(task: Task, judge: Judge, rates: _Stage, scores: _Stage, keep
         gentlest = min(path, key=lambda each: max(each.gap, 1))  # the first that is within, or else the fairest
         undone = (gentlest.gaps - asked).clip(0)
         mu = max(dual.multipliers[:-1].sum() + gentlest.mu, 1.001 * found[-1].mu, 1e-6)
-        found.append(scores.joined(first, gentlest)._replace(mu=float(mu), gap=judge.overall(gentlest.gaps)))
+        both = scores.joined(first, gentlest).state
+        found.append(judge(float(mu), both, both(judge.X)))
         if is_deep_enough(found[-1], depth, aim, judge.bound):
             break
     return prefer_unchanged(found, aim)
 
 # %% ../../../nbs/adjusting/02_adjuster.ipynb #2a230870
 @dataclass
-class Adjuster(Learner):
+class Adjuster(Recalibrating):
     "Offers adjustments of scores that are already there. Its rows hold the scores, and then each rule's contrasts."
 
     contrasts: list[Contrasts]  # For each rule
     keeps_order: bool = False  # Whether a higher score must stay higher
+    recalibrates: bool = False  # Whether the scores are probabilities or predictions, with outcomes to check them by
     n_iter = 1
 
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:
+        if self.recalibrates:
+            judge = judge.recalibrating(judge.X[:, : task.width], at_a_cutoff=True)
         every = dict(enumerate(self.contrasts))
         as_rates = [each.as_rates for each in self.contrasts]
         if all(as_rates):

@@ -55,7 +55,7 @@ class Adjusted(Predictor):
 
     @property
     def scale(self) -> Scale:
-        return self.scorer.scale
+        return super().scale if self.as_risk else self.scorer.scale
 
     @property
     def codings(self) -> list[Coding]:
@@ -68,7 +68,7 @@ class Adjusted(Predictor):
         return self.scorer(rows.given, rows.encoded(), [rows.attribute(coding) for coding in self.codings])
 
     def in_own_units(self, given: Any, probability: Array) -> Array:
-        return self.scorer.in_own_units(given, probability)
+        return (super() if self.as_risk else self.scorer).in_own_units(given, probability)
 
     def saved_as(self, with_model: bool) -> dict[str, Any]:
         if with_model or self.estimator is None:
@@ -205,7 +205,8 @@ class Adjusting(OwnModelMethod):
     def unconstrained(self, problem: Problem, bar: Any) -> Predictor:
         if isinstance(self.model, str):
             task = problem.unconstrained_task()
-            problem = replace(problem, rows=replace(problem.rows, X=task.X, y=task.y, weight=task.weight, stake=None))
+            merged = replace(problem.rows, X=task.X, y=task.y, weight=task.weight, stake=None, exposure=None)
+            problem = replace(problem, rows=merged)
         rows = problem.rows
         scorer, scores, _ = self._source().fit(problem, np.arange(len(rows.X)), fold=None)
         threshold = _policy_for(problem, scorer, rows).cutoff(scores, rows.weight)
@@ -223,16 +224,17 @@ class Adjusting(OwnModelMethod):
     ) -> _Choice:
         splits_ties = problem.rows.y is not None and scored.has_ties(policy, problem.use_attribute)
         tested = problem.tested(parts["training"], parts["certificate"])
-        scorer, (train, validation, held_out), by_folds = scored.with_proxies(
+        scorer, (train, validation, held_out), by_folds, as_deployed = scored.with_proxies(
             policy, problem.use_attribute, splits_ties, tested
         )
         keeps_order = scored.parts[0].X.shape[1] in scorer.blind_to
-        learner = Adjuster([proxy.contrasts for proxy in scorer.proxies], keeps_order)
+        recalibrates = problem.rows.y is not None and scorer.scale.curve is None and not splits_ties
+        learner = Adjuster([proxy.contrasts for proxy in scorer.proxies], keeps_order, recalibrates)
         cross_fitted = problem.cross_fitted_test(
             parts["training"], parts["certificate"], lambda shift: [shift(x) for x in by_folds], error_share
         )
         prepared = train, validation, with_error_share(held_out, error_share)
-        selection = problem.select(learner, prepared, policy, cross_fitted=cross_fitted)
+        selection = problem.select(learner, prepared, policy, cross_fitted=cross_fitted, as_deployed=as_deployed)
         if splits_ties:  # an unchanged model keeps its ties, and makes the same decisions
             baseline = selection.baseline._replace(rows=replace(selection.baseline.rows, z=scored.scores[-1]))
             if selection.chosen.candidate.mu == 0:

@@ -15,6 +15,7 @@ import numpy as np
 from ...data.checks import Array
 from ..judge import Candidate, Judge
 from ..learners import Task, fill_in, prefer_unchanged
+from ..own_losses import Deviance
 from ...evidence.rate_constraints import RateConstraint
 from ...evidence.rules import CompiledRule
 from ...postprocessing.contrasts import Contrasts
@@ -82,7 +83,8 @@ def _path(task: Task, judge: Judge, contrasts: Mapping[int, Contrasts], keeps_or
     if all(task.rules[position].is_on_decisions for position in contrasts):
         start = decision_shift(task.n_classes, h.shape[1], policy.cutoff(scores, weight), policy.against_the_rest)
     else:
-        start = replace(score_shift(scores, h, weight, task.n_classes > 0), keeps_order=keeps_order)
+        in_logs = isinstance(policy.objective, Deviance) and scores.min() > 0
+        start = replace(score_shift(scores, h, weight, task.n_classes > 0, in_logs), keeps_order=keeps_order)
     true_h, counts = [], []
     for position, each in contrasts.items():
         rule = task.rules[position]

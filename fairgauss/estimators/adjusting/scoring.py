@@ -17,6 +17,7 @@ from ...data.splits import check_parts
 from .rate_learner import solved_as_rates
 from ..copies import source_columns
 from ..judge import OutputPolicy, judged_groups, rows_in_groups
+from ..own_losses import Deviance
 from ..problem import Problem
 from ...metrics.scorecards import decisions
 from ...postprocessing.contrasts import fit_proxy
@@ -68,7 +69,7 @@ class ScoreSource:
         order = np.argsort(positions)
         part = problem.rows[positions[order]]
         y = np.array(problem.classes)[part.y] if problem.classes else part.y
-        rows = Sample(self.rows(problem, positions[order]), y, weight=part.weight, cluster=part.cluster)
+        rows = Sample(self.rows(problem, positions[order]), y, weight=part.loss_weight, cluster=part.cluster)
         own = OwnModel(self.model, problem.columns)
         own, taught = train_own(own, problem.table, rows, bool(problem.classes), problem.seed)
         labels = problem.classes if taught.y is y else [sorted(problem.classes).index(each) for each in problem.classes]
@@ -97,7 +98,8 @@ class ScoreSource:
         part = problem.rows[positions]
         count = len(problem.classes)
         fold = assign_folds(part.y) if fold is None else fold
-        trees, z, folds = fit_trees(TrainingSet(part.X, problem.table.levels, part.y, count, part.weights, fold))
+        training = TrainingSet(part.X, problem.table.levels, part.y, count, part.loss_weights, fold)
+        trees, z, folds = fit_trees(replace(training, is_rate=isinstance(problem.policy.objective, Deviance)))
         scale = Scale(tuple(range(count)), probabilities=bool(count))
         by_folds = [] if tested is None else [scale(each(problem.rows.X[tested])) for each in folds.values()]
         return Scores(Scorer(trees, scale), scale(z), by_folds)
@@ -121,7 +123,7 @@ class ScoreSource:
         part = problem.rows[positions]
         order = class_order(own.model, labels) if problem.classes else ()
         known = part[part.known]
-        lower_is_better = bool(part.policy.lower_is_better)
+        lower_is_better = bool(part.policy.lower_is_better) and not problem.policy.as_risk
         scale = find_scale(z[part.known], order, known.y, known.weight, lower_is_better)
         scores = scale(z)
         if self.prefit and len(order) == 2 and part.y is not None:
@@ -144,6 +146,7 @@ class Prepared(NamedTuple):
     scorer: Scorer
     parts: list[Sample]  # For training, validation and the certificate
     by_folds: list[Array]  # The certificate's rows once more, from each fold's scores and proxies
+    as_deployed: Array | None  # Under a selection rate, the rows that rank the candidates, from the finished proxies
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,7 +205,9 @@ class Scored:
         parts = [replace(train, X=whole.joined(ties.out_of_fold, [each.out_of_fold for each in proxies], train.stake))]
         parts += [replace(part, X=inputs(whole, part, z)) for part, z in zip(others, self.scores[1:], strict=True)]
         by_folds = [inputs(of_fold(fold), others[-1], z) for fold, z in enumerate(self.by_folds)]
-        return Prepared(whole, [parts[0], parts[-2], parts[-1]], by_folds)
+        sets_cutoff = policy.selection_rate is not None and len(parts) == 2
+        as_deployed = inputs(whole, train, scores) if sets_cutoff else None
+        return Prepared(whole, [parts[0], parts[-2], parts[-1]], by_folds, as_deployed)
 
 
 def _folds(train: Sample, classify: bool, one_split: bool) -> Array:

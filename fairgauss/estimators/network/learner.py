@@ -18,7 +18,7 @@ import numpy as np
 from ...data.checks import Array, as_matrix, check_count, check_number
 from ..judge import Candidate, Judge, OutputPolicy
 from fairgauss.estimators.learners import (
-    Learner,
+    Recalibrating,
     Task,
     explore,
     fill_in,
@@ -26,7 +26,7 @@ from fairgauss.estimators.learners import (
     under_binding_rules,
 )
 from .layers import FEW_ROWS, make_front, make_head
-from .shift_layers import with_shift
+from .shift_layers import with_map, with_shift
 from .shifts import UNSHIFTED, Shifted, Shifter, make_shifter
 from ...loops.batches import run_network
 from ...loops.compiled_steps import State, assign, epoch_batches
@@ -35,6 +35,7 @@ from ...loops.driver import Branch, Driver, TermOnRows
 from ...loops.runner import Job, Runner
 from ...loops.streams import SAMPLE_ROWS
 from ...penalties.dependence import as_penalty
+from ...postprocessing.calibration import Recalibration
 from ...postprocessing.score_scales import are_probabilities
 from ...postprocessing.scorer import beside
 from ...postprocessing.trees import fold_pairs
@@ -121,8 +122,8 @@ class _Training:
         self.front = make_front(task.X, task.targets) if learner.model is None else keras.layers.Identity()
         scale, centre = task.units
         data = {"x": run_network(self.front, rows.X), "y": ((rows.y - centre) / scale).astype(np.float32)}
-        if rows.weight is not None:
-            data["w"] = (rows.weight / task.weights.mean()).astype(np.float32)
+        if rows.loss_weight is not None:
+            data["w"] = (rows.loss_weight / task.loss_weights.mean()).astype(np.float32)
         _, loss = _activation_and_loss(task)
         self.runner = Runner(_head(learner.model, self.front, task), optimiser, loss, data)
         self.driver = Driver(self.runner, np.arange(min(n, SAMPLE_ROWS)), min(size, n))
@@ -216,7 +217,7 @@ class _Search:
 
 # %% ../../../nbs/network/03_learner.ipynb #c48d798f
 @dataclass
-class NetworkLearner(Learner):
+class NetworkLearner(Recalibrating):
     "Offers networks trained under a penalty. The settings are those of `FairClassifier`, and it serves one fit."
 
     model: Any
@@ -248,6 +249,7 @@ class NetworkLearner(Learner):
     @float32_layers()
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:
         baseline = self.search.baseline._replace(gap=judge.overall(self.search.baseline.gaps))
+        judge = judge.recalibrating(baseline.z, at_a_cutoff=False)
         found = under_binding_rules(self.search.penalised, judge, baseline)
         return prefer_unchanged(found, judge.aim_for(baseline))
 
@@ -265,8 +267,10 @@ class NetworkLearner(Learner):
         return state
 
     @float32_layers()
-    def _build(self, task: Task, networks: list[State], shifted: Shifted | None) -> keras.Model:
-        "The mean of `networks`, with any shift. With `None` in place of that, the constant model."
+    def _build(
+        self, task: Task, networks: list[State], shifted: Shifted | None, calibration: Recalibration | None = None
+    ) -> keras.Model:
+        "The mean of `networks`, with any shift and any map. With `None` in place of the shift, the constant model."
         inputs = keras.Input(task.X.shape[1:])
         features = self.front(inputs)
         outputs = []
@@ -282,9 +286,14 @@ class NetworkLearner(Learner):
             output = keras.layers.Rescaling(*task.units)(output)
         if shifted.shift is not None:
             output = with_shift(output, features, shifted)
+        if calibration is not None:
+            output = with_map(output, calibration)
         return keras.Model(inputs, output, name="fair_model")
 
     def finish(self, task: Task, state: State | None) -> keras.Model:
         if state is None:
             return self._build(task, [self.search.baseline.state], None)
         return self._build(task, [state], UNSHIFTED)
+
+    def finish_mapped(self, task: Task, state: State, calibration: Recalibration) -> keras.Model:
+        return self._build(task, [state], UNSHIFTED, calibration)

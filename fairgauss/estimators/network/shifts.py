@@ -18,7 +18,8 @@ from ...data.checks import Array
 from ..adjusting.adjuster import Adjuster
 from ..adjusting.rate_learner import solved_as_rates
 from ..judge import Candidate, Judge, OutputPolicy
-from ..learners import Learner, Task
+from ..learners import Recalibrating, Task
+from ...postprocessing.calibration import Recalibration
 from ...postprocessing.contrasts import MAX_CELLS, Contrasts, find_contrasts
 from ...postprocessing.path import Shift
 from ...postprocessing.stages import Stages
@@ -98,13 +99,13 @@ UNSHIFTED = Shifted([], None)
 
 
 @dataclass
-class Shifter(Learner):
+class Shifter(Recalibrating):
     "Offers shifts of a network's scores. `build` makes the Keras model for one."
 
     adjuster: Adjuster
     proxies: list[LinearProxy]
     inputs: Array  # The scores and the contrasts of its rows, which both train and rank
-    build: Callable[[Shifted | None], Any]
+    build: Callable[..., Any]  # From a `Shifted` or `None`, and any map
 
     def offer(self, task: Task, judge: Judge) -> list[Candidate]:
         on_scores = replace(task, X=self.inputs, stake=None)
@@ -115,8 +116,11 @@ class Shifter(Learner):
     def finish(self, task: Task, state: Shifted | None) -> Any:
         return self.build(state)
 
+    def finish_mapped(self, task: Task, state: Shifted, calibration: Recalibration) -> Any:
+        return self.build(state, calibration)
 
-def make_shifter(task: Task, fold: Array, policy: OutputPolicy, build: Callable[[Shifted | None], Any]) -> Shifter:
+
+def make_shifter(task: Task, fold: Array, policy: OutputPolicy, build: Callable[..., Any]) -> Shifter:
     "The learner for `task`, whose `X` has each row's scores and then its features. A fold of -1 only trains."
     contrasts, proxies, inputs = [], [], [task.X[fold >= 0, : task.width]]
     for position, as_rates in enumerate(solved_as_rates(task.rules, policy)):
@@ -126,7 +130,7 @@ def make_shifter(task: Task, fold: Array, policy: OutputPolicy, build: Callable[
         proxy, out_of_fold = _cross_fit_proxy(task, position, contrasts[-1], label, fold)
         proxies.append(proxy)
         inputs.append(out_of_fold)
-    return Shifter(Adjuster(contrasts), proxies, np.column_stack(inputs), build)
+    return Shifter(Adjuster(contrasts, recalibrates=True), proxies, np.column_stack(inputs), build)
 
 
 def can_shift(task: Task) -> bool:

@@ -48,7 +48,7 @@ class Booster:
     y: Array  # The target, or each row's position among the sorted classes
     weight: Array  # In the loss, with the model's own class weights
     start: Callable[[Array, Array], Growing]  # From the rows to train on and to leave out
-    estimator: Callable[[Any], Any]  # From what was saved to a fitted estimator of the user's class
+    estimator: Callable[..., Any]  # From what was saved, and any map of its raw scores, to a fitted estimator
 
 # %% ../../../nbs/retraining/02_boosters.ipynb #a25731e1
 Gradient = Callable[[Array, Any], Array]
@@ -137,9 +137,9 @@ def grow_unconstrained(boosters: Lockstep) -> None:
 
 
 def refuse_settings(model: Any, unsupported: dict[str, Any]) -> None:
-    "Refuse the first of these settings whose value is true."
+    "Refuse the first of these settings whose value is not `False`."
     for name, value in unsupported.items():
-        if value:
+        if value is not False:
             raise ValueError(
                 f"{type(model).__name__} cannot be retrained with {name}={value!r}. Change it, or use method='adjust'."
             )

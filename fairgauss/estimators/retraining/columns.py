@@ -7,56 +7,108 @@ __all__ = ['BoosterColumns', 'booster_columns']
 
 # %% ../../../nbs/retraining/01_columns.ipynb #d4c41010
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ...data.checks import warn
+from ...data.checks import Array, warn
 from ...data.tables import column_kind, column_numbers
+from ...storage.foreign_models import import_library
 
-# %% ../../../nbs/retraining/01_columns.ipynb #e88b5dc2
+# %% ../../../nbs/retraining/01_columns.ipynb #2a3d5bbd
 def _folded(values: Any) -> pd.Index:
     return pd.Index(values).astype(str).str.strip().str.casefold()
 
 
-def _as_category(values: pd.Series, levels: list[Any]) -> pd.Categorical:
-    "A value in another letter case is the same level, and an unknown one is missing."
+def _codes(values: pd.Series, levels: list[Any]) -> Array:
+    "Each value's position among `levels`. One in another letter case is the same level, and an unknown one is -1."
     codes, distinct = pd.factorize(values)
     first_spelt = {name: position for position, name in reversed(list(enumerate(_folded(levels))))}
-    exact = pd.Index(levels).get_indexer(distinct)
+    exact = pd.Index(levels).get_indexer(pd.Index(list(distinct), dtype=object))
     found = [at if at >= 0 else first_spelt.get(name, -1) for at, name in zip(exact, _folded(distinct), strict=True)]
     if -1 in found:
         warn(f"Column {values.name!r} has levels not seen in training, such as {distinct[found.index(-1)]!r}.")
-    return pd.Categorical.from_codes(pd.Index([*found, -1])[codes], levels)
+    return np.array([*found, -1])[codes]
+
+
+_MARKS = {"lightgbm": r'[\[\]{}":,]', "xgboost": r"[\[\]<]"}  # What each refuses in a name
 
 
 @dataclass(frozen=True)
 class BoosterColumns:
     "How a DataFrame becomes one that a booster takes."
 
-    kinds: dict[Any, str]  # "number", "date" or "text", by column
-    levels: dict[Any, list[Any]]  # Of each column of text
+    kinds: dict[Any, str]  # "number", "date", "text" for a category, or "codes" for its positions; by column
+    levels: dict[Any, list[Any]]  # Of the last two
+    names: dict[Any, Any] = field(default_factory=dict)  # The booster's name for each column that has another
+    ordered: tuple[Any, ...] = ()  # The categories that have an order
+    level_types: dict[Any, str] = field(default_factory=dict)  # Of the categories that are whole numbers
 
     def _column(self, values: pd.Series) -> Any:
-        kind = self.kinds[values.name]
-        if kind == "text":
-            return _as_category(values, self.levels[values.name])
-        is_plain = kind == "number" and values.dtype.kind in "biuf" and not hasattr(values.dtype, "na_value")
-        return values.to_numpy() if is_plain else column_numbers(values, kind)
+        name, kind = values.name, self.kinds[values.name]
+        if kind in ("number", "date"):
+            is_plain = kind == "number" and values.dtype.kind in "biuf" and not hasattr(values.dtype, "na_value")
+            return values.to_numpy() if is_plain else column_numbers(values, kind)
+        codes = _codes(values, self.levels[name])
+        if kind == "codes":
+            return np.where(codes < 0, np.nan, codes)
+        levels = pd.Index(self.levels[name], dtype=self.level_types.get(name))
+        return pd.Categorical.from_codes(codes, levels, ordered=name in self.ordered)
 
     def encode(self, frame: pd.DataFrame) -> pd.DataFrame:
-        "The booster's columns. A mark that the libraries refuse in a name becomes an underscore."
-        names = [re.sub(r'[\[\]{}<":,]', "_", name) if isinstance(name, str) else name for name in self.kinds]
-        columns = {name: self._column(frame[name]) for name in self.kinds}
-        return pd.DataFrame(columns, frame.index).set_axis(names, axis=1)
+        "The booster's columns."
+        columns = {self.names.get(name, name): self._column(frame[name]) for name in self.kinds}
+        return pd.DataFrame(columns, frame.index)
 
 
-def booster_columns(frame: pd.DataFrame) -> BoosterColumns:
-    "Learn how to read `frame`. A categorical column keeps its own levels."
-    kinds = {
-        name: "text" if values.dtype == "category" else column_kind(values.infer_objects())
-        for name, values in frame.items()
-    }
-    texts = [name for name, kind in kinds.items() if kind == "text"]
-    return BoosterColumns(kinds, {name: pd.Categorical(frame[name]).categories.tolist() for name in texts})
+_NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float")
+
+
+def _kind(values: pd.Series, takes: Callable[[pd.DataFrame], bool]) -> str:
+    if values.dtype != "category":
+        kind = "number" if pd.api.types.infer_dtype(values) in _NUMBERS else column_kind(values.infer_objects())
+        if kind != "text":
+            return kind
+    category = values.astype("category")
+    is_text = category.cat.categories.inferred_type == "string"
+    return "text" if is_text or takes(category[:20].to_frame("x")) else "codes"
+
+
+def _renamed(columns: list[Any], marks: str) -> dict[Any, str]:
+    names: dict[Any, str] = {}
+    for column in (each for each in columns if isinstance(each, str) and re.search(marks, each)):
+        name = re.sub(marks, "_", column)
+        while name in columns or name in names.values():
+            name += "_"
+        names[column] = name
+    return names
+
+
+def booster_columns(frame: pd.DataFrame, library: str) -> BoosterColumns:
+    "Learn how to read `frame` for a `library`, which is lightgbm or xgboost."
+
+    def takes(column: pd.DataFrame) -> bool:
+        module = import_library(library)
+        if library == "lightgbm":
+            probe = module.LGBMRegressor(n_estimators=1, verbosity=-1)
+        else:
+            probe = module.XGBRegressor(n_estimators=1, enable_categorical=True)
+        try:
+            probe.fit(column, np.zeros(len(column))).predict(column)
+        except (TypeError, ValueError, AssertionError):
+            return False
+        return True
+
+    kinds = {name: _kind(values, takes) for name, values in frame.items()}
+    categories = {name: pd.Categorical(frame[name]) for name, kind in kinds.items() if kind in ("text", "codes")}
+    levels = {name: each.categories for name, each in categories.items()}
+    return BoosterColumns(
+        kinds,
+        {name: (each if kinds[name] == "text" else each.astype(str)).tolist() for name, each in levels.items()},
+        _renamed(list(frame), _MARKS[library]),
+        tuple(name for name, each in categories.items() if each.ordered),
+        {name: each.dtype.name for name, each in levels.items() if each.dtype.kind in "iu"},
+    )

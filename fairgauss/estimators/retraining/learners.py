@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['DEPTHS', 'CORRECTIONS', 'WARM_UP', 'TRIALS', 'approach', 'stake_factors', 'Grown', 'BoostingLearner', 'Priced',
-           'ReweightingLearner']
+           'ReweightingLearner', 'LogisticReweighting']
 
 # %% ../../../nbs/retraining/09_learners.ipynb #516f3fbf
 import copy
@@ -18,10 +18,10 @@ import numpy as np
 from ...data.checks import Array
 from ...data.sample import Sample
 from ..judge import Candidate, Judge
-from ..learners import Learner, Task, prefer_unchanged
+from ..learners import Learner, Recalibrating, Task, prefer_unchanged
 from .boosters import Lockstep, grow_unconstrained
 from .penalties import Penalty, penalties, rates_of
-from .refitted import Refitted
+from .refitted import Refitted, with_line
 from .reweighting import Secant, relabelled
 from ...postprocessing.training_copies import fold_outputs, trained_copy
 
@@ -76,12 +76,12 @@ class Grown(NamedTuple):
     folds: list[Any]  # Kept only for a cross-fitted test
 
 
-class BoostingLearner(Learner):
+class BoostingLearner(Recalibrating):
     "Offers boosters that were grown under the rules. `tested` are the held-out rows of a cross-fitted test, or `None`."
 
     offers_constant = False
 
-    def __init__(self, boosters: Lockstep, finished: Callable[[Any], Refitted], tested: Any) -> None:
+    def __init__(self, boosters: Lockstep, finished: Callable[..., Refitted], tested: Any) -> None:
         self.boosters = boosters
         self.finished = finished
         self.tested = tested
@@ -115,6 +115,12 @@ class BoostingLearner(Learner):
         at_fork = penalties(task, judge, booster, self.baseline[1])
         fork = max(self.warm_up, self.rounds * 2 // 3)
         boosters.rewind(self.warm_up)
+        if booster.loss.classifies:
+            judge = judge.as_probabilities(at_a_cutoff=False)
+        else:
+            judge = judge.keeping_total(
+                booster.loss.predictions(self.baseline[1]), in_logs=booster.loss.kind == "tweedie"
+            )
 
         def candidate(mu: float, grown: Grown, z: Array) -> Candidate:
             return judge(mu, grown, booster.loss.predictions(z.astype(float)))
@@ -136,6 +142,9 @@ class BoostingLearner(Learner):
 
     def finish(self, task: Task, state: Any) -> Any:
         return self.finished(state.whole)
+
+    def finish_mapped(self, task: Task, state: Any, calibration: Any) -> Any:
+        return self.finished(state.whole, calibration.in_order(self.boosters.order))
 
     def fold_outputs(self, state: Grown) -> list[Array]:
         "What each of a candidate's fold models gives for the tested rows."
@@ -216,3 +225,13 @@ class ReweightingLearner(Learner):
 
     def fit_unconstrained(self, task: Task) -> Any:
         return Priced(np.zeros(1))
+
+
+class LogisticReweighting(ReweightingLearner, Recalibrating):
+    "The same for a logistic regression, which can hold a map in its coefficients."
+
+    def offer(self, task: Task, judge: Judge) -> list[Candidate]:
+        return super().offer(task, judge.as_probabilities(at_a_cutoff=False))
+
+    def finish_mapped(self, task: Task, state: Any, calibration: Any) -> Any:
+        return with_line(self.finish(task, state), calibration)
