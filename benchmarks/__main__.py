@@ -14,6 +14,7 @@ import pandas as pd
 
 from benchmarks.cases import FILES, GROUPS, ROUNDS
 from benchmarks.common import CORES
+from experiments.provenance import record
 from fairgauss.storage.table_files import write_table
 
 PACKAGES = ["jax", "keras", "scikit-learn", "lightgbm", "fairlearn", "oxonfair", "openTSNE"]
@@ -43,7 +44,8 @@ def main() -> None:
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; by default all")
     parser.add_argument("--splits", type=Path, help="MbF-PCA's Adult splits as .npz, which the group 'pca' needs")
     parser.add_argument("--acs", type=Path, help="Aequitas's ACSIncome.test.parquet, which the groups 'acs…' need")
-    parser.add_argument("--motor", type=Path, help="CASdatasets' beMTPL97 as CSV, which the group 'motor' needs")
+    parser.add_argument("--motor", type=Path, help="CASdatasets' beMTPL97 as CSV, for the groups 'motor' and 'rating…'")
+    parser.add_argument("--hmda", type=Path, help="GWU_rml's mortgages as Parquet, for the group 'mortgages'")
     parser.add_argument("--gap", type=Path, help="GAP's sentences as vectors in .npz, which the group 'gap' needs")
     parser.add_argument("--hatecheck", type=Path, help="the same for HateCheck, and the group 'hatecheck'")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
@@ -66,7 +68,9 @@ def main() -> None:
             [_measure(group, case, files.get(group)) for case in cases], columns=None if cases else ["case"]
         )
         write_table(runs.groupby("case", sort=False).median().reset_index(), args.out / f"{group}.csv")
-    write_table(pd.DataFrame([_machine()]), args.out / "machine.csv")
+        record(args.out, [group])
+    if not args.groups:
+        write_table(pd.DataFrame([_machine()]), args.out / "machine.csv")
 
 
 if __name__ == "__main__":

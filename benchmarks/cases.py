@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from benchmarks import mortgages, pricing
 from benchmarks.common import Figures
 from benchmarks.erasing import METHODS, many_vectors, sentences
 from benchmarks.growth import audit, certify, neighbours, repeats, scale
@@ -40,6 +41,15 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     "weak_signal": {f"seed {seed}": partial(weak_signal, seed) for seed in range(5)},
     "rare_positives": {f"base {base}": partial(rare_positives, base) for base in (-1.8, -2.1, -2.5)},
     "motor": {method: partial(motor_claims, method) for method in ("unconstrained", "retrain", "adjust")},
+    "mortgages": {case: partial(mortgages.calibration, case) for case in mortgages.CASES},
+    "rating": {
+        case: partial(pricing.rating_table, case) for case in ("unconstrained", "certified", "aimed", "adjusted")
+    },
+    "rating_flow": {
+        f"{target}, {'flow' if has_flow else 'no flow'}": partial(pricing.penalty_path, target, has_flow)
+        for target in pricing.TARGETS
+        for has_flow in (True, False)
+    },
     "monotone": {
         f"{method}, {'monotone' if kept else 'free'}": partial(monotone, method, kept)
         for method in ("retrain", "adjust")
@@ -77,6 +87,7 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
 }
 FILES = {"pca": "splits", "acs": "acs", "acs_rules": "acs", "motor": "motor"}  # The option that names each group's data
 FILES |= {"acs_met": "acs", "acs_network": "acs", "gap": "gap", "hatecheck": "hatecheck"}
+FILES |= {"rating": "motor", "rating_flow": "motor", "mortgages": "hmda"}
 ROUNDS = {
     "acs": 3,
     "wrapper": 9,

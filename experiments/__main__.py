@@ -24,6 +24,7 @@ from experiments import (
     verdicts,
     whole_fits,
 )
+from experiments.provenance import record
 from fairgauss import FairGaussWarning
 from fairgauss.storage.table_files import write_table
 
@@ -54,6 +55,7 @@ def main(config: DictConfig) -> None:
     for name, table in STAGES[config.stage](config).items():
         numbers = table.select_dtypes("float")
         write_table(table.assign(**numbers.map(lambda x: float(f"{x:.4g}"))), folder / f"{name}.csv")
+        record(folder, [name])
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import json
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,8 @@ LIGHTGBM = {
         {"categorical_feature": [3]},
         {"max_bin": 15, "min_data_in_bin": 20, "bin_construct_sample_cnt": 500, "data_random_seed": 3},
         {"max_bin_by_feature": [8, 16, 32, 64], "use_missing": False},
-        {"zero_as_missing": True, "feature_pre_filter": False, "is_enable_sparse": False, "enable_bundle": False},
+        {"zero_as_missing": True},
+        {"feature_pre_filter": False, "is_enable_sparse": False, "enable_bundle": False},
         {"num_threads": 2, "deterministic": True, "force_col_wise": True, "histogram_pool_size": 64, "two_round": True},
         {"force_row_wise": True, "verbosity": -2, "saved_feature_importance_type": 1},
         {"alpha": 0.5, "top_rate": 0.3, "other_rate": 0.2, "linear_lambda": 1, "objective_seed": 3},  # all idle
@@ -140,7 +142,7 @@ def faults(given, settings, is_same):
     if error(plain) > 1.05 * error(alone):
         yield f"with no rule its error is {error(plain):.3f}, against {error(alone):.3f}"
     fair = kind(0.08, **aimed).fit(X, y, sensitive_features=man)
-    measure = fg.demographic_parity_difference if classifies else fg.ks_gap
+    measure = partial(fg.demographic_parity_difference, threshold=None) if classifies else fg.ks_gap
     before, after = (measure(model.predict(new), new_man) for model in (alone, fair))
     if not after < min(0.16, 0.7 * before):
         yield f"under a rule the gap goes from {before:.3f} to {after:.3f}"
