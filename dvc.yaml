@@ -11,8 +11,8 @@ stages:
         - experiments/results/${item}_history.csv: {cache: false}
         - experiments/results/${item}_matched.csv: {cache: false}
   tables:
-    foreach: [ablations, defaults, estimators, leaks, monitoring, network_and_trees, repeats, shapes, small_tables, strata,
-              table_sizes, verdicts, whole_fits]
+    foreach: [ablations, defaults, estimators, leaks, monitoring, network_and_trees, repeats, reviews, shapes, small_tables,
+              strata, table_sizes, verdicts, whole_fits]
     do:
       cmd: python -m experiments stage=${item}
       deps: [fairgauss, experiments/conf, experiments/tasks.py, experiments/quick_cka.py, experiments/learners.py,

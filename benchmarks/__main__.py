@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("--splits", type=Path, help="MbF-PCA's Adult splits as .npz, which the group 'pca' needs")
     parser.add_argument("--acs", type=Path, help="Aequitas's ACSIncome.test.parquet, which the groups 'acs…' need")
     parser.add_argument("--motor", type=Path, help="CASdatasets' beMTPL97 as CSV, for the groups 'motor' and 'rating…'")
-    parser.add_argument("--hmda", type=Path, help="GWU_rml's mortgages as Parquet, for the group 'mortgages'")
+    parser.add_argument("--hmda", type=Path, help="GWU_rml's mortgages as Parquet, for 'mortgages' and 'review'")
     parser.add_argument("--gap", type=Path, help="GAP's sentences as vectors in .npz, which the group 'gap' needs")
     parser.add_argument("--hatecheck", type=Path, help="the same for HateCheck, and the group 'hatecheck'")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")

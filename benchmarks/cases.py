@@ -6,7 +6,7 @@ from functools import partial
 from benchmarks import mortgages, pricing
 from benchmarks.common import Figures
 from benchmarks.erasing import METHODS, many_vectors, sentences
-from benchmarks.growth import audit, certify, neighbours, repeats, scale
+from benchmarks.growth import audit, certify, neighbours, repeats, scale, tally
 from benchmarks.objectives import (
     lender,
     met_on_acs,
@@ -79,6 +79,8 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     "scale": {f"{name} {rows}": partial(scale, name, rows) for name, n in SIZES.items() for rows in (n // 10, n)},
     "certify": {case: partial(certify, case) for case in ("decisions", "weights and clusters", "top 30% of scores")},
     "audit": {case: partial(audit, case) for case in ("Python", "Python, top 30%", "command")},
+    "tally": {"DuckDB": tally},
+    "review": {"mortgages": mortgages.review},
     "repeats": {name: partial(repeats, name) for name in ("FairModelWrapper", "FairClassifier", "FairTSNE")},
     "gap": {method: partial(sentences, method) for method in METHODS},
     "hatecheck": {method: partial(sentences, method) for method in METHODS},
@@ -87,7 +89,7 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
 }
 FILES = {"pca": "splits", "acs": "acs", "acs_rules": "acs", "motor": "motor"}  # The option that names each group's data
 FILES |= {"acs_met": "acs", "acs_network": "acs", "gap": "gap", "hatecheck": "hatecheck"}
-FILES |= {"rating": "motor", "rating_flow": "motor", "mortgages": "hmda"}
+FILES |= {"rating": "motor", "rating_flow": "motor", "mortgages": "hmda", "review": "hmda"}
 ROUNDS = {
     "acs": 3,
     "wrapper": 9,

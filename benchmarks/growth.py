@@ -131,3 +131,21 @@ def repeats(name: str) -> Figures:
         if count == 1 or count % (FITS // 4) == 0:
             figures[f"gib_after_{count}"] = peak_gib()
     return figures
+
+
+def tally(n_rows: int = 100_000_000) -> Figures:
+    """An audit of a Parquet file through DuckDB, with its page. Another process writes the file."""
+    import duckdb
+
+    columns = "['f', 'm'][1 + (random() < 0.5)::int] sex, floor(random() * 6)::int race, random()::float score"
+    with tempfile.TemporaryDirectory() as folder:
+        query = f"copy (select {columns}, random() < 0.3 outcome from range({n_rows})) to '{folder}/rows.parquet'"
+        subprocess.run([sys.executable, "-c", f"import duckdb; duckdb.sql({query!r})"], check=True)
+        with timed() as figures:
+            rows = duckdb.read_parquet(f"{folder}/rows.parquet")
+            table = fg.tally(rows, prediction="score", threshold=0.7, by=["sex", "race"], target="outcome")
+            audit = fg.audit_predictions(
+                table.score, table[["sex", "race"]], y_true=table.outcome, counts=table.n, bound=0.01
+            )
+            audit.to_html()
+    return figures | {"million_rows": audit.tables["sex"].n.sum() / 1e6}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import fairgauss as fg
-from benchmarks.common import Figures
+from benchmarks.common import Figures, timed
 from benchmarks.rules import SEEDS
 from fairgauss.reporting.balance import calibration_error
 from fairgauss.storage.foreign_models import import_library
@@ -58,3 +58,15 @@ def calibration(case: str, path: Path) -> Figures:
         figures |= {"observed": y.mean(), "calibration_error": calibration_error(risk, y, np.ones(len(y)))}
         runs.append(figures | {"met": model.certificate_ is not None and model.certificate_.status == "met"})
     return pd.DataFrame(runs).mean().to_dict()
+
+
+def review(path: Path) -> Figures:
+    """The whole review with its page, for the monotone model."""
+    train, _, features = _split(path, seed=0)
+    settings: dict[str, Any] = {"threshold": 0.15, "lower_is_better": True, "random_state": 0}
+    with timed() as figures:
+        found = fg.review(
+            _booster(features, True), train[[*features, *REFERENCES]], train.high_priced, rules=RULES, **settings
+        )
+        found.to_html()
+    return figures

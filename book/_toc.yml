@@ -32,4 +32,5 @@ parts:
       - {file: steering/README, sections: [glob: "steering/[0-9]*"]}
       - {file: training/README, sections: [glob: "training/[0-9]*"]}
       - {file: reporting/README, sections: [glob: "reporting/[0-9]*"]}
+      - {file: reviewing/README, sections: [glob: "reviewing/[0-9]*"]}
       - {file: cli/README, sections: [glob: "cli/[0-9]*"]}

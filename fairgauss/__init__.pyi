@@ -10,6 +10,9 @@ from .data.datasets import (
     make_linear as make_linear,
     make_quadratic as make_quadratic,
 )
+from .data.tally import tally as tally
+from .reviewing.result import ModelReview as ModelReview
+from .reviewing.review import review as review
 from .embeddings.audit import audit_embedding as audit_embedding, trustworthiness as trustworthiness
 from .embeddings.autoencoder import FairAutoencoder as FairAutoencoder
 from .embeddings.discrepancy import (

@@ -7,7 +7,6 @@ import json
 import sys
 import tempfile
 import warnings
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -119,6 +118,10 @@ def booster(library, settings, folder):
     return getattr(module, f"XGB{kind}")(**usual | settings)
 
 
+def parity_gap(decided, man):
+    return np.ptp(pd.crosstab(man, decided, normalize="index").to_numpy(), axis=0).max()
+
+
 def faults(given, settings, is_same):
     (X, y, man), (new, new_y, new_man) = table(1500, 0, settings), table(6000, 1, settings)
     classifies = is_classifier(given)
@@ -142,7 +145,7 @@ def faults(given, settings, is_same):
     if error(plain) > 1.05 * error(alone):
         yield f"with no rule its error is {error(plain):.3f}, against {error(alone):.3f}"
     fair = kind(0.08, **aimed).fit(X, y, sensitive_features=man)
-    measure = partial(fg.demographic_parity_difference, threshold=None) if classifies else fg.ks_gap
+    measure = parity_gap if classifies else fg.ks_gap
     before, after = (measure(model.predict(new), new_man) for model in (alone, fair))
     if not after < min(0.16, 0.7 * before):
         yield f"under a rule the gap goes from {before:.3f} to {after:.3f}"

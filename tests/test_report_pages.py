@@ -13,7 +13,7 @@ import pytest
 from scipy.special import expit
 
 import fairgauss as fg
-from fairgauss.reporting.page import TERMS
+from fairgauss.reporting.terms import TERMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
 HOSTILE = "<img src=x onerror=alert(1)>"

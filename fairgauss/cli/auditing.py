@@ -31,13 +31,19 @@ from fairgauss.cli.files import (
 )
 from .outputs import check_outputs, output_paths
 from .rule_files import read_rules, with_one_spelling
-from ..data.checks import Array, warn
+from ..data.checks import Array, as_vector, spelling, warn
 from ..data.group_probabilities import GroupProbabilities
 from ..evidence.rules import Rule
-from ..reporting.audit_result import PredictionAudit, passed_on
+from ..metrics.cutoffs import DecisionPolicy
+from ..metrics.question import Question, read_predictions
+from ..metrics.rates import SELECTION
+from ..reporting.answers import answer_text
+from ..reporting.audit_result import PredictionAudit, audit_verdict, passed_on
+from ..reporting.page import Verdict
 from ..reporting.prediction_audit import audit_predictions, decision_record
 from ..reporting.probable_audit import ProbabilityAudit
-from ..reporting.record import file_record
+from ..reporting.record import file_record, run_record
+from ..reporting.stages import WHOLE, StagedAudit, who_reached
 from ..reporting.withholding import WITHHELD_NOTE
 from ..storage.column_types import tidy_text
 
@@ -74,9 +80,9 @@ def _reference(args: Namespace) -> Any:
         return {columns[name.strip().casefold()]: group for name, _, group in pairs}
     return args.reference or None
 
-# %% ../../nbs/cli/07_audit.ipynb #6146c231
+# %% ../../nbs/cli/07_audit.ipynb #0eaba485
 def _print_groups(audit: PredictionAudit) -> None:
-    print(f"{len(audit.attribute):,} rows")
+    print(f"{audit.outcomes.question.size():,} rows")
     for name, fact in decision_record(audit.outcomes).items():
         print(f"{name}: {fact}")
     rates = "selection_rate.*|impact_ratio.*" if audit.outcomes.read else "scoring_rate|scoring_ratio|mean_score"
@@ -92,17 +98,28 @@ def _print_groups(audit: PredictionAudit) -> None:
             print(f"{name.replace('_', ' '):31}{value:.3f}{interval}")
 
 
-def _print_text(audit: PredictionAudit | ProbabilityAudit, out: Path | None) -> None:
-    if isinstance(audit, ProbabilityAudit):
+def _print_text(audit: PredictionAudit | ProbabilityAudit | StagedAudit, out: Path | None) -> None:
+    verdict = _verdict(audit)
+    status = getattr(getattr(audit, "certificate", None), "status", verdict.status)
+    print(("" if status == "none" else f"Status: {status}. ") + answer_text(verdict), end="\n\n")
+    if isinstance(audit, StagedAudit):
+        print(audit.flow.to_string())
+    elif isinstance(audit, ProbabilityAudit):
         print(audit.table.round(3).to_string())
     else:
         _print_groups(audit)
-    if audit.certificate:
-        print(f"\nStatus: {audit.certificate.status}.", "\n\n".join(audit.certificate.paragraphs))
+    for paragraph in verdict.paragraphs:
+        print(f"\n{paragraph}")
     if out:
         print(f"Report: {out / 'report.html'}")
 
-# %% ../../nbs/cli/07_audit.ipynb #6d9dbeba
+
+def _verdict(audit: PredictionAudit | ProbabilityAudit | StagedAudit) -> Verdict:
+    if isinstance(audit, PredictionAudit):
+        return audit_verdict(audit)
+    return audit.verdict if isinstance(audit, StagedAudit) else audit._verdict
+
+
 def _rules(args: Namespace) -> list[Rule]:
     "The rules of a file, or the one that the options state. This also completes `args.sensitive`."
     if args.probability and (args.sensitive or args.rules or args.within):
@@ -110,35 +127,32 @@ def _rules(args: Namespace) -> list[Rule]:
     if args.assume and not args.probability:
         raise ValueError("--assume is about group probabilities, so it needs --probability.")
     if args.within and (args.rules or not args.sensitive):
-        raise ValueError("--within goes with --sensitive and --bound. In a file of --rules, give each rule its own.")
+        raise ValueError("--within goes with --sensitive. In a file of --rules, give each rule its own.")
     rules = read_rules(args.rules) if args.rules else []
+    rules, args.sensitive = with_one_spelling(rules, [*(args.sensitive or []), *filter(None, [args.within])])
     if args.within:
-        rules = [Rule(args.sensitive, args.bound, args.constraint or "demographic_parity", within=args.within)]
-        args.bound = args.constraint = None
-    rules, args.sensitive = with_one_spelling(rules, args.sensitive or [])
+        args.within = next(name for name in args.sensitive if name.strip().casefold() == args.within.strip().casefold())
     if not args.sensitive and not args.probability:
         raise ValueError("Name the attribute with --sensitive, or give a file of --rules.")
     return rules
 
 
-_PASSED_ON = ["bound", "constraint", "min_group_size", "ignore_unknown"]
+_PASSED_ON = ["within", "bound", "constraint", "min_group_size", "ignore_unknown"]
 _PASSED_ON += ["threshold", "selection_rate", "top_k", "lower_is_better", "as_classes"]
 
 
-def audit(args: Namespace) -> int:
-    "Audit a file's predictions."
-    rules = _rules(args)
-    if args.out:
-        check_outputs(args)
-    cluster = cluster_column(args)
-    names = [args.prediction, args.target, *args.sensitive, *args.probability, args.weight, args.list, cluster]
-    cells = open_columns(args, [*names, *args.ignore])
-    frame = _usable(typed_columns(cells, args, names, as_text=[cluster] if cluster else []), args)
-    others = other_columns(cells, [*names, *args.ignore]).iloc[frame.index]
-    del cells
-    q = frame[args.probability] if args.probability else sensitive_columns(frame, args.sensitive, args.quantity)
-    clusters = clusters_of(args, frame, others, q, rules)
-    file_notes = list(args.warnings)
+def _audited(args: Namespace, frame: pd.DataFrame, others: pd.DataFrame, rules: list[Rule]) -> Any:
+    "The audit of the column `args.prediction`. `others` has the columns with no role."
+    counts = optional_column(frame, args.count)
+    n_people = None if counts is None else pd.to_numeric(counts, errors="coerce").sum()
+    q = (
+        frame[args.probability]
+        if args.probability
+        else sensitive_columns(frame, args.sensitive, args.quantity, n_people)
+    )
+    has_people = counts is None or cluster_column(args)
+    within = [Rule(None, 0.5, within=args.within)] if args.within else []  # it says only which column is the strata
+    clusters = clusters_of(args, frame, others, q, rules or within) if has_people else None
     z, y = prediction_columns(frame, args)
     result = audit_predictions(
         z,
@@ -148,24 +162,106 @@ def audit(args: Namespace) -> int:
         y_true=y,
         confidence=args.confidence,
         pos_label=named_classes(args.pos_label, z if y is None else y),
+        counts=counts,
         sample_weight=optional_column(frame, args.weight),
         clusters=clusters,
         attribute_kinds=attribute_kinds(args),
         reference=_reference(args),
-        X=others if args.out and others.shape[1] else None,
+        X=others if args.out and others.shape[1] and counts is None else None,
         **{name: getattr(args, name) for name in _PASSED_ON},
     )
-    result = replace(result, notes=file_notes + result.notes)
+    return replace(result, record=result.record | {"Predictions": args.prediction})
+
+# %% ../../nbs/cli/07_audit.ipynb #a2be492f
+def _for_stage(args: Namespace, column: pd.Series) -> Namespace:
+    "The options that bear on one stage's `column`."
+    values = column.dropna().infer_objects()
+    if values.empty:
+        raise ValueError(f"Column {column.name!r} is empty, so nobody reached that stage.")
+    has_scores = values.dtype.kind in "iuf" and not values.isin([0, 1]).all()
+    spelt = set(map(spelling, values.unique()[:1000]))
+    positives = [each for each in args.pos_label or () if spelling(each) in spelt]
+    cut = {} if has_scores else {"threshold": None, "lower_is_better": None}
+    return Namespace(**vars(args) | cut | {"prediction": column.name, "pos_label": positives or None})
+
+
+def _selected(args: Namespace, column: pd.Series) -> Array:
+    "Which rows a stage selects. A blank does not."
+    values = column.dropna().infer_objects().to_numpy()
+    policy = DecisionPolicy(
+        args.threshold, None, named_classes(args.pos_label, values), args.lower_is_better, args.as_classes
+    )
+    question = read_predictions(
+        Question(X=values, policy=policy), values.astype(float) if values.dtype == bool else values
+    )
+    selected = np.zeros(len(column), bool)
+    selected[column.notna()] = question.decided(SELECTION.demands(is_floor=True), f"The stage {column.name!r}").decision
+    return selected
+
+
+def _staged(args: Namespace, frame: pd.DataFrame, others: pd.DataFrame, rules: list[Rule]) -> StagedAudit:
+    for name in (name for name in ("selection_rate", "top_k", "probability", "target") if getattr(args, name)):
+        raise ValueError(f"--{name.replace('_', '-')} is about one decision, so it takes one --prediction.")
+    stages = {name: _for_stage(args, frame[name]) for name in args.stages}
+    for label in set(args.pos_label or ()) - {each for own in stages.values() for each in own.pos_label or ()}:
+        raise ValueError(f"--pos-label {label} is not a class of any stage.")
+    if args.threshold is not None and all(own.threshold is None for own in stages.values()):
+        raise ValueError("--threshold needs scores, and every stage holds decisions.")
+    people = (
+        np.ones(len(frame), int)
+        if args.count is None
+        else as_vector(complete(frame[args.count]), "--count").astype(int)
+    )
+    passed, gone = np.ones(len(frame), bool), np.zeros(len(frame), bool)
+    audits, flow = {}, {}
+
+    def judge(stage: str, own: Namespace, table: pd.DataFrame, reached: Array, withdrawn: Array) -> None:
+        try:
+            audits[stage] = _audited(own, table[reached].infer_objects(), others[reached], rules)
+        except ValueError as error:
+            raise ValueError(f"{stage}: {error}") from error
+        parts = {"judged": reached, "selected": passed, "not_reached": ~reached & ~withdrawn, "withdrawn": withdrawn}
+        flow[stage] = {name: int(people[rows].sum()) for name, rows in parts.items()}
+
+    for stage, own in stages.items():
+        selected = _selected(own, frame[stage])
+        reached, withdrawn = who_reached(stage, passed, frame[stage].notna().to_numpy(), selected, args.withdrew)
+        passed, gone = reached & selected, (gone & ~reached) | withdrawn
+        judge(stage, own, frame, reached, withdrawn)
+    whole = frame.assign(**{WHOLE: passed.astype(int)})
+    judge(WHOLE, _for_stage(Namespace(**vars(args) | {"pos_label": None}), whole[WHOLE]), whole, ~gone, gone)
+    return StagedAudit(audits, pd.DataFrame(flow).T, run_record(), [])
+
+# %% ../../nbs/cli/07_audit.ipynb #b615ff7f
+def audit(args: Namespace) -> int:
+    "Audit a file's predictions."
+    rules = _rules(args)
+    args.stages, args.prediction = args.prediction, args.prediction[0]
+    if len({name.strip().casefold() for name in args.stages}) < len(args.stages):
+        raise ValueError("--prediction names one column more than once.")
+    if args.withdrew and len(args.stages) == 1:
+        raise ValueError("--withdrew is for the stages of a process, so it needs more than one --prediction.")
+    if args.out:
+        check_outputs(args)
+    cluster = cluster_column(args)
+    names = [*args.stages, args.target, *args.sensitive, *args.probability, args.weight, args.count, args.list, cluster]
+    cells = open_columns(args, [*names, *args.ignore])
+    frame = _usable(typed_columns(cells, args, names, as_text=[cluster] if cluster else []), args)
+    others = other_columns(cells, [*names, *args.ignore]).iloc[frame.index]
+    del cells
+    result = (_audited if len(args.stages) == 1 else _staged)(args, frame, others, rules)
+    verdict = _verdict(result)
+    said = " ".join([*verdict.notes, *verdict.paragraphs])
+    result = replace(result, notes=[note for note in args.warnings if note not in said] + result.notes)
     if args.out:
         rules_file = {"Rules": ", ".join(file_record(args.rules).values())} if args.rules else {}
         result = replace(result, record=result.record | command_record(args) | rules_file)
         with output_paths(args) as (page, fields, table):
-            result.to_html(page)
+            result.to_html(page, system=args.system_name, data=args.data_name)
             result.to_json(fields)
             result.to_csv(table)
     if args.json:
         print(json.dumps({key: value for key, value in result.to_dict().items() if key != "record"}, indent=2))
     else:
         _print_text(result, args.out)
-    c = result.certificate
-    return 0 if c is None or (c.status == "met" and not c.collapsed) else NOT_MET
+    return 0 if verdict.status in ("met", "none") else NOT_MET

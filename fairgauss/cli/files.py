@@ -79,12 +79,14 @@ def complete(column: pd.Series, reason: str = "") -> pd.Series:
     return column
 
 
-def sensitive_columns(frame: pd.DataFrame, names: list[str], quantities: Collection[str] = ()) -> pd.DataFrame:
+def sensitive_columns(
+    frame: pd.DataFrame, names: list[str], quantities: Collection[str] = (), n_people: Any = None
+) -> pd.DataFrame:
     "The attribute's columns. One with a level for nearly every row is named, not encoded."
     for name in names:
         levels = frame[name].nunique()
         kind = frame[name].dtype.kind
-        many = too_many_levels(levels, len(frame)) and name not in quantities
+        many = too_many_levels(levels, n_people or len(frame)) and name not in quantities
         if many and kind != "f" and not (kind in "iu" and levels < len(frame)):
             raise ValueError(
                 f"Column {name!r} has {levels:,} levels, too many for a sensitive attribute. Is it an identifier?"

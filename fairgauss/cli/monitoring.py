@@ -27,6 +27,7 @@ from fairgauss.cli.files import (
     complete,
     named_classes,
     open_columns,
+    optional_column,
     other_columns,
     sensitive_columns,
     typed_columns,
@@ -61,7 +62,7 @@ def _earlier(args: Namespace) -> RunningAudit | None:
     return state
 
 
-_OF_A_FILE = ("prediction", "target", "period", "cluster", "sheet", "keep", "missing", "decimal", "date_order")
+_OF_A_FILE = ("prediction", "target", "period", "cluster", "count", "sheet", "keep", "missing", "decimal", "date_order")
 
 
 def _no_state(args: Namespace, earlier: RunningAudit | None) -> str:
@@ -169,7 +170,7 @@ def _added(args: Namespace, earlier: RunningAudit | None) -> RunningAudit:
     file_options = _file_options(args, earlier)
     rules = _rules(args, earlier)
     cluster = cluster_column(args)
-    names = [args.prediction, args.target, *args.sensitive, args.period, cluster]
+    names = [args.prediction, args.target, *args.sensitive, args.period, cluster, args.count]
     cells = open_columns(args, names)
     frame = typed_columns(cells, args, names, as_text=[cluster] if cluster else [])
     q = sensitive_columns(frame, args.sensitive)
@@ -185,12 +186,22 @@ def _added(args: Namespace, earlier: RunningAudit | None) -> RunningAudit:
 
     clusters = complete(frame[cluster]) if cluster else None
     whole_rows = other_columns(cells, [args.period]).sort_index(axis=1)
-    new = count_periods(settings, z, q, _periods(frame, args), y, clusters, earlier is None, whole_rows)
+    new = count_periods(
+        settings,
+        z,
+        q,
+        _periods(frame, args),
+        y,
+        clusters,
+        earlier is None,
+        whole_rows,
+        optional_column(frame, args.count),
+    )
     start = earlier or RunningAudit(settings, new.counts[:0])
     periods = [period_name(each) for each in new.hashes]
     if args.cluster is not None:
         repeating = [each for each in start.repeating if cluster and each not in periods]
-    elif _seem_to_repeat(args, frame, other_columns(cells, names), q):
+    elif not args.count and _seem_to_repeat(args, frame, other_columns(cells, names), q):
         repeating = list(dict.fromkeys([*start.repeating, *periods]))
     else:
         repeating = list(start.repeating)
@@ -212,10 +223,10 @@ def monitor(args: Namespace) -> int:
         result = _added(args, earlier)
         if args.out:
             with output_paths(args) as (page, fields):
-                result.to_html(page)
+                result.to_html(page, system=args.system_name, data=args.data_name)
                 result.to_json(fields)
         if args.state and result is not earlier:
             result.save(args.state)
-    print(json.dumps(result.to_dict(), indent=2) if args.json else f"{result!r}\n\nStatus: {result.status}.")
+    print(json.dumps(result.to_dict(), indent=2) if args.json else f"Status: {result.status}. {result!r}")
     stops = result.alarm is not None or result.collapsed or (args.require_met and result.status != "met")
     return NOT_MET if stops else 0

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import pandas as pd
+
 from .vector_files import is_npy
 from ..loading import MODEL_FILE
 from ..storage.atomic_writes import atomic_path
@@ -23,12 +25,14 @@ RESULTS = {
     "fit": _OF_A_MODEL,
     "adjust": _OF_A_MODEL,
     "audit": ["report.html", "audit.json", "audit.csv"],
+    "review": ["report.html", "review.json", "alternatives.csv", "drivers.csv"],
     "monitor": ["report.html", "monitor.json"],
     "embed": [MODEL_FILE, "embedding.csv", "embedding.png", "audit.json"],
 }
 
 
 _OF_VECTORS = [name.replace(".csv", ".npy") for name in RESULTS["embed"]]
+_ALTERNATIVES = ["unchanged", "cutoff", "drop", "retrain", "adjust"]  # A review saves each that it finds
 OF_A_BOOSTER = ["booster.txt", "booster.json"]
 _MARKS_OF_A_MONITOR = {"report.html": b"<title>Fairness monitor</title>", "monitor.json": b'"alarm": '}
 
@@ -37,6 +41,8 @@ def _results(args: Namespace) -> list[str]:
     "The files that this command is to write."
     if args.command == "embed" and is_npy(args.file):
         return _OF_VECTORS
+    if args.command == "review":
+        return RESULTS["review"] + [f"{name}.fairgauss" for name in getattr(args, "methods", _ALTERNATIVES)]
     return RESULTS[args.command] + OF_A_BOOSTER * (getattr(args, "method", None) == "retrain")
 
 
@@ -49,6 +55,9 @@ def _written(folder: Path) -> dict[str, list[str]]:
         found[command] = RESULTS[command] + OF_A_BOOSTER * (b'"retrained": true' in certificate)
     if (folder / "audit.json").is_file() and (folder / "audit.csv").is_file():
         found["audit"] = RESULTS["audit"]
+    if (folder / "review.json").is_file() and (folder / "alternatives.csv").is_file():
+        saved = pd.read_csv(folder / "alternatives.csv").get("method", ())
+        found["review"] = RESULTS["review"] + [f"{name}.fairgauss" for name in _ALTERNATIVES if name in set(saved)]
     for name, mark in _MARKS_OF_A_MONITOR.items():
         if (folder / name).is_file() and mark in (folder / name).read_bytes():
             found["monitor"] = [*found.get("monitor", []), name]
@@ -62,7 +71,7 @@ def _written(folder: Path) -> dict[str, list[str]]:
 def _check_file(path: Path, args: Namespace) -> None:
     if not path.exists():
         return
-    for name in ("file", "rules", "model", "attributes", "state"):
+    for name in ("file", "rules", "model", "attributes", "state", "booster"):
         given = getattr(args, name, None)
         if isinstance(given, Path) and given.exists() and path.samefile(given):
             raise ValueError(f"{path} is an input of this command, and would be destroyed. Choose another --out.")

@@ -35,6 +35,13 @@ def _confidence(text: str) -> float | None:
     return None if text.casefold() == "none" else float(text)
 
 
+def _group_size(text: str) -> float:
+    if text.strip().isdigit():
+        return int(text)
+    return float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
+
+
+_group_size.__name__ = "size"
 _confidence.__name__ = "confidence"  # argparse puts this in its message
 _RULE: dict[str, dict[str, Any]] = {
     "--bound": {
@@ -60,7 +67,11 @@ _RULE: dict[str, dict[str, Any]] = {
     },
     "--weight": {"metavar": "COL", "help": "a column of weights"},
     "--cluster": {"metavar": "COL", "help": "a column that is the same in all of one person's rows, or 'none'"},
-    "--min-group-size": {"type": int, "metavar": "N", "help": "set aside groups with fewer rows"},
+    "--min-group-size": {
+        "type": _group_size,
+        "metavar": "N",
+        "help": "set aside groups with fewer rows, or under a share such as 0.02",
+    },
     "--ignore-unknown": {
         "action": "store_true",
         "help": "set aside rows whose attribute is unknown, however they fare",
@@ -81,10 +92,31 @@ _RULE: dict[str, dict[str, Any]] = {
 
 # %% ../../nbs/cli/00_program.ipynb #ca199676
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "model": {"type": Path, "metavar": "DIR", "help": "the folder that 'fit', 'adjust' or 'embed' wrote"},
+    "model": {
+        "type": Path,
+        "metavar": "DIR",
+        "help": "the folder that 'fit', 'adjust' or 'embed' wrote, or a model of a review",
+    },
     "file": {"type": Path, "metavar": "FILE", "help": "a CSV, .xlsx or Parquet file"},
     "--target": {"metavar": "COL", "help": "the column with the true outcomes"},
     "--prediction": {"metavar": "COL", "help": "the column of scores or decisions"},
+    "--prediction:audit": {
+        "metavar": "COL",
+        "action": "append",
+        "help": "the column of scores or decisions; repeat it for the stages of a process, in order",
+    },
+    "--withdrew": {
+        "action": "store_true",
+        "help": "a row that reached a stage and is blank there withdrew, and is left out",
+    },
+    "--count": {"metavar": "COL", "help": "a column that says how many people each row stands for"},
+    "--system-name": {"metavar": "NAME", "help": "what the page calls the system"},
+    "--data-name": {"metavar": "NAME", "help": "what the page calls the data (default: the file's name)"},
+    "--booster": {
+        "type": Path,
+        "metavar": "FILE",
+        "help": "your fitted model: LightGBM's .txt, or XGBoost's .json or .ubj",
+    },
     "--sensitive": {"metavar": "COL", "action": "append", "help": "a sensitive column; repeat for several"},
     "--label": {"metavar": "COL", "help": "a column of classes to leave out, audit and colour by"},
     "--ignore": {"metavar": "COL", "action": "append", "default": [], "help": "a column to leave out; may be repeated"},
@@ -213,13 +245,17 @@ _COMMANDS = {  # A star marks a required option, and a colon one whose meaning i
     "predict": ("apply a saved model or embedding to new rows", "model file:vectors --out*"),
     "audit": (
         "audit any predictions, and certify a bound or several rules",
-        f"file --prediction* --sensitive --target --rules {' '.join(_RULE)} --lower-is-better --as-classes "
-        "--within --top-k --list --probability --assume --reference --ignore --json --out",
+        f"file --prediction:audit* --sensitive --target --rules {' '.join(_RULE)} --lower-is-better --as-classes "
+        "--count --withdrew --within --top-k --list --probability --assume --reference --ignore --json --out",
+    ),
+    "review": (
+        "find what drives a gap, and compare the alternatives",
+        f"file --target* --sensitive --out* --rules {' '.join(_RULE)} --lower-is-better --booster --ignore --seed",
     ),
     "monitor": (
         "follow rules over time, with an alarm and a pooled verdict",
         "file --prediction --period --as-period --state --sensitive --target --rules --bound:monitor "
-        "--constraint:monitor --confidence:monitor --threshold --pos-label --lower-is-better --cluster "
+        "--constraint:monitor --confidence:monitor --threshold --pos-label --lower-is-better --cluster --count "
         "--min-group-size --ignore-unknown --category --one-sided --require-met --json --out",
     ),
     "embed": (
@@ -251,7 +287,8 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, (summary, options) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
-        _add_options(command, options.split())
+        has_a_page = name in ("fit", "adjust", "audit", "review", "monitor")
+        _add_options(command, options.split() + ["--system-name", "--data-name"] * has_a_page)
         command.set_defaults(warnings=[])
     commands.choices["demo"].set_defaults(out=Path("demo"))
     return parser
@@ -263,6 +300,7 @@ _MODULES = {
     "demo": "models",
     "predict": "predicting",
     "audit": "auditing",
+    "review": "reviewing",
     "monitor": "monitoring",
     "embed": "embedding",
 }
@@ -275,6 +313,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("KERAS_BACKEND", "jax")
     args = make_parser().parse_args(argv)
     args.argv = list(sys.argv[1:] if argv is None else argv)
+
+    if (getattr(args, "system_name", None) or getattr(args, "data_name", None)) and not args.out:
+        make_parser().error("--system-name and --data-name are for the page, so they need --out")
 
     def show(message: Any, category: type[Warning], *_: Any, **__: Any) -> None:
         if str(message) not in args.warnings:

@@ -42,6 +42,7 @@ class RowAligned:
     labelled: Array | None
     held_out: Array | None
     exposure: Array | None
+    count: Array | None
     clusters_are_guessed: bool
 
     def __len__(self) -> int:
@@ -71,6 +72,33 @@ class RowAligned:
     def weights(self) -> Array:
         "Each row's weight, which is 1 if none was given."
         return np.ones(len(self)) if self.weight is None else self.weight
+
+    @property
+    def counts(self) -> Array:
+        "How many people each row stands for, which is 1 unless the rows are a table of counts."
+        return np.ones(len(self), int) if self.count is None else self.count
+
+    @property
+    def is_weighted(self) -> bool:
+        "Whether the user gave weights. A table of counts has its counts as weights, and is not weighted."
+        return self.weight is not None and self.count is None
+
+    def size(self, mask: Array | None = None) -> int:
+        """Count the people in some rows.
+
+        Args:
+            mask: Which rows to count, or `None` for all.
+
+        Returns:
+            The number of those rows or, in a table of counts, of the people that they stand for.
+
+        Example:
+            >>> rows.size(rows.decisions == 1)
+            3
+        """
+        if self.count is None:
+            return len(self) if mask is None else int(np.count_nonzero(mask))
+        return int(self.count.sum() if mask is None else self.count[mask].sum())
 
     @property
     def loss_weight(self) -> Array | None:
@@ -108,8 +136,9 @@ class Sample(RowAligned):
     clusters_are_guessed: bool = False
     held_out: Array | None = None  # Among the rows of a cross-fitted test, those that no model trains on
     exposure: Array | None = None  # Such as the years insured. `y` is then a rate for each unit of it
+    count: Array | None = None  # In a table of counts, the people in each row. `weight` is then that of them all
 
-    _columns = ("attribute", "y", "X", "weight", "cluster", "labelled", "stake", "held_out", "exposure")
+    _columns = ("attribute", "y", "X", "weight", "cluster", "labelled", "stake", "held_out", "exposure", "count")
 
     def __getitem__(self, rows: Any) -> Self:
         return replace(super().__getitem__(rows), rules=tuple(rule[rows] for rule in self.rules))

@@ -140,7 +140,7 @@ def certify_search(problem: Problem, search: Search) -> Certificate:
     fields = comparison(selection, held_out, has_labels=held_out.y is not None) | search.about_model
     scale = search.predictor.scale
     fields |= volume_fields(held_out, problem.classes, scale, rows, selection.baseline.rows)
-    fields["is_changed"] = selection.chosen.candidate.mu > 0
+    fields["is_changed"] = bool(selection.chosen.candidate.mu > 0)
     fields["recalibrated"] = selection.chosen.candidate.calibration is not None
     fields["has_exposure"] = held_out.exposure is not None
     fields["attribute_is_input"] = bool(copies or fields.get("attribute_is_input"))

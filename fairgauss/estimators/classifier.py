@@ -209,7 +209,7 @@ class FairClassifier(ClassifierMixin, FairModel):
         selection_rate: float | None = None,
         pos_label: Any = None,
         lower_is_better: bool = False,
-        min_group_size: int | None = None,
+        min_group_size: float | None = None,
         ignore_unknown: bool = False,
         attribute_kinds: Any = None,
         model: Any = None,
@@ -274,6 +274,10 @@ class FairClassifier(ClassifierMixin, FairModel):
         ordered = order_classes(self.classes_.tolist(), positive)
         self.pos_label_ = ordered[-1] if policy.n_classes == 2 or policy.against_the_rest else None
         return None if codes is None else np.argsort(output_classes(self))[codes], policy
+
+    def _fitted_policy(self, rules: list[Rule]) -> OutputPolicy:
+        "How the fitted model's outputs are judged."
+        return _output_policy(self, self._policy(), self.classes_.tolist(), rules)
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Array:
         """Predict the probability of each class.

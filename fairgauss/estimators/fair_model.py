@@ -23,6 +23,7 @@ from ..data.checks import Array, as_matrix, as_weights, check_confidence, check_
 from ..data.groupings import in_bands
 from ..data.sample import Sample, take_rows
 from ..data.tables import split_column
+from .copies import sketch_of
 from .judge import OutputPolicy
 from .methods import choose_method, is_prefit, predictor_of
 from .problem import Fit, Method, NewRows, Predictor, Problem
@@ -66,6 +67,7 @@ class FairModel(FairEstimator):
     _allow_gaps = True
     model: Any
     _held_out_checksums: dict[str, str] | None = None  # An older file has none
+    _row_sketch: dict[str, Any] | None = None  # Nor this
     _as_risk = False  # Whether the user's scores are the probabilities of the class that is not selected
     __metadata_request__fit = {"clusters": True}  # like the attribute, routed without being asked for
     __metadata_request__predict = {"sensitive_features": True}
@@ -117,16 +119,18 @@ class FairModel(FairEstimator):
         validation_rows: Any,
         certificate_rows: Any,
         exposure: Any = None,
+        method: Method | None = None,  # In place of the one that the settings choose
     ) -> Self:
         classifies = isinstance(self, ClassifierMixin)
         rules = estimator_rules(self, decides=classifies)
-        method = choose_method(self, classifies)
+        method = method or choose_method(self, classifies)
         problem, features = self._read(method, X, y, q, weight, clusters, exposure, rules)
         self._as_risk = problem.policy.as_risk
         fit = solve(self._with_rules(problem, rules, validation_rows, certificate_rows), method, self.verbose)
         self._keep(fit, rules)
         if fit.certificate is not None:
             self._held_out_checksums = self._checksums(features, problem.rows[self.certificate_rows_])
+            self._row_sketch = sketch_of(problem.rows.X)
         return self
 
     def _target(self, y: Array | None, rules: list[Rule], prefit: bool) -> tuple[Any, OutputPolicy]:

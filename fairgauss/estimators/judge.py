@@ -286,7 +286,7 @@ class Judge:
     def __call__(self, mu: float, state: Any, z: Any) -> Candidate:
         "The candidate for a model at weight `mu`, which gives `z` for `X`."
         calibration = None
-        if mu > 0 and state is not None and self._calibrator is not None:
+        if self._calibrator is not None and state is not None and mu > 0:
             z = as_matrix(z, "The model's output")
             calibration = self._calibrator(z)
             z = calibration(z)

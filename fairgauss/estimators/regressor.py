@@ -92,7 +92,7 @@ class FairRegressor(RegressorMixin, FairModel):
         *,
         rules: Sequence[Rule] | None = None,
         confidence: float | None = 0.95,
-        min_group_size: int | None = None,
+        min_group_size: float | None = None,
         ignore_unknown: bool = False,
         attribute_kinds: Any = None,
         model: Any = None,

@@ -19,6 +19,7 @@ from ..data.groupings import select_columns
 from ..data.tables import require_columns
 from .certificate import Certificate, issue
 from .constraints import ScoreParity
+from .count_tables import counted_rows, with_counts
 from .findings import Finding, doubted
 from .lists import read_in_lists, with_tie_doubt
 from .measures import Constraint
@@ -107,7 +108,7 @@ def certify_question(question: Question, rules: list[Rule], confidence: float, i
     compiled = compile_rules(rules, question.attribute, confidence, ignore_unknown)
     findings = [_finding(question, rule, decides) for rule in compiled]
     counted = question.weights > 0
-    n_labelled = None if question.labelled is None else int(question.labelled.sum())
+    n_labelled = None if question.labelled is None else question.size(question.labelled)
     if decides or question.scores is None or holds_classes(question):
         collapsed = not np.ptp(question.decided().decision[counted])
         return issue(question, findings, collapsed=collapsed, n_labelled=n_labelled)
@@ -179,9 +180,10 @@ def certify(
     pos_label: Any = None,
     lower_is_better: bool | None = None,
     as_classes: bool = False,
+    counts: Any = None,
     sample_weight: Any = None,
     clusters: Any = None,
-    min_group_size: int | None = None,
+    min_group_size: float | None = None,
     ignore_unknown: bool = False,
     attribute_kinds: Any = None,
 ) -> Certificate:
@@ -203,9 +205,11 @@ def certify(
         lower_is_better: Whether the scores under the cutoff are the ones selected, as for a risk. By default high
             scores are, unless `y_true` contradicts that.
         as_classes: Whether predictions that are whole numbers name classes, and are not grades.
+        counts: How many people each row stands for, if the rows are a table of counts, such as `tally` makes.
         sample_weight: How much of the population each row stands for. Only the proportions matter.
         clusters: An identifier for each row, shared by rows that are not independent, such as one person's.
-        min_group_size: Set aside groups with fewer rows than this. By default, a group with under 30 rows and under
+        min_group_size: Set aside groups with fewer rows than this or, given a share such as 0.02, than that share of
+            the rows whose group is known. By default, a group with under 30 rows and under
             2% of them all keeps the status from being "met".
         ignore_unknown: Set aside the rows whose attribute is unknown, even if as a group they break the bound.
         attribute_kinds: "category" or "quantity", or a dict of those by column. A column of over 20 whole numbers
@@ -225,11 +229,20 @@ def certify(
         rules, bound, constraint or (None if rules is not None else "demographic_parity"), min_group_size
     )
     policy = DecisionPolicy(threshold, selection_rate, pos_label, lower_is_better, as_classes)
+    per_person = {
+        "sample_weight": sample_weight,
+        "clusters": clusters,
+        "selection_rate": selection_rate,
+        "top_k": top_k,
+    }
+    columns = {"y_pred": y_pred, "y_true": y_true}
+    counts, sensitive_features, (y_pred, y_true) = counted_rows(counts, sensitive_features, columns, **per_person)
     is_probable = isinstance(sensitive_features, GroupProbabilities)
     attribute = (
         unrecorded(sensitive_features) if is_probable else read_sensitive(sensitive_features, attribute_kinds, rules)
     )
     rows = read_rows(attribute, policy, sample_weight, clusters, min_group_size, y_pred=y_pred, y_true=y_true)
+    rows = with_counts(rows, counts, rules)
     when: When = "never" if pos_label is None and not as_classes else "if possible"
     if is_probable or any(rule.measure.on_decisions for rule in rules):
         when = "always"

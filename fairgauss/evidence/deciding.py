@@ -196,7 +196,8 @@ def decide(rule: RuleTest, measure: Constraint, groups: Groups, test: Test) -> F
         smallest = groups.sizes[groups.small].min()
         if groups.n_held_out is not None and least_size is None:
             smallest = smallest * groups.n_held_out / groups.n_rows
-        growth = max(growth, (least_size or MIN_ROWS) / smallest) if smallest else math.inf
+        can_outgrow = smallest and (least_size is None or least_size >= 1)  # no number of rows raises a share
+        growth = max(growth, (least_size or MIN_ROWS) / smallest) if can_outgrow else math.inf
 
     rate_name, rates, unknown_rate = _quoted(measure, groups, test.sums)
     finding = Finding(

@@ -59,20 +59,21 @@ def _between_groups(errors: sparse.csr_array, shares: sparse.csr_array, rise: Ar
     return np.minimum(np.minimum(correlation_of(covariance), with_unseen), 0)  # only a correlation that widens is used
 
 
-def _sandwich(hit: Array, w: Array, cluster: Array, group: Array, count: int) -> Counts:
-    "The counts for the weighted rate of `hit` in each group."
-    share, shares = cluster_shares(w, cluster, group, count)
+def _sandwich(hit: Array, w: Array, cluster: Array, group: Array, count: int, people: Any) -> Counts:
+    "The counts for the weighted rate of `hit` in each group. Each row's weight is shared by so many `people`."
+    share = w / np.maximum(np.bincount(group, w, count), 1e-300)[group]
     rate = np.bincount(group, hit * share, count).clip(0, 1)
-    errors = by_cluster(share * (hit - rate[group]), cluster, group, count)
-    sums = power_sums(errors, shares)
+    share = share / people
+    shares, errors = (by_cluster(each, cluster, group, count) for each in (share, share * (hit - rate[group])))
+    sums = power_sums(errors, shares, people)
     variance = sums[0]
     if_all_agree = kish_sizes(sums[2])
-    if_none_agree = kish_sizes(np.bincount(group, share**2, count))
+    if_none_agree = kish_sizes(np.bincount(group, people * share**2, count))
     surprise = 0.25 / np.maximum(if_all_agree, 1) ** 2
     spread = rate * (1 - rate)
     size = np.clip(spread / (variance + surprise), if_all_agree, if_none_agree)
     size = np.where(spread > 1e-12, np.minimum(size, spread / np.maximum(variance, 1e-300)), size)
-    unseen = unseen_shares(shares, np.bincount(group[w > 0], minlength=count))
+    unseen = unseen_shares(shares, np.bincount(group, people * (w > 0), count))
     spans_groups = np.diff(shares.indptr).max() > 1
     correlation = (
         _between_groups(errors, shares, unseen * (1 - rate), unseen * rate) if spans_groups else np.zeros((1, 1))
@@ -80,9 +81,11 @@ def _sandwich(hit: Array, w: Array, cluster: Array, group: Array, count: int) ->
     return Counts(rate * size, size, correlation, np.maximum(if_all_agree - 1, 1), sums, unseen)
 
 
-def sandwich_counts(rates: list[tuple[Array, Array]], cluster: Array, group: Array, count: int) -> Counts:
-    "The counts for several rates, each of which is given as its rows' hits and their weights."
-    found = [_sandwich(hit, w, cluster, group, count) for hit, w in rates]
+def sandwich_counts(
+    rates: list[tuple[Array, Array]], cluster: Array, group: Array, count: int, people: Array | None = None
+) -> Counts:
+    "The counts for several rates, each given as its rows' hits and weights. A table of counts has no clusters."
+    found = [_sandwich(hit, w, cluster, group, count, 1 if people is None else people) for hit, w in rates]
     hits, totals, correlation, freedom, sums, unseen = map(np.array, zip(*found, strict=True))
     return Counts(hits, totals, correlation, freedom, sums.swapaxes(0, 1), unseen)
 
@@ -95,10 +98,10 @@ def weighted_sums(table: RateTable, rows: ScoredRows) -> Sums:
 def effective_counts(table: RateTable, rows: ScoredRows) -> Counts:
     "The counts behind each rate, with the threshold held fixed."
     if rows.is_simple:
-        return Counts(*weighted_sums(table, replace(rows, weight=None))[1:])
+        return Counts(*weighted_sums(table, replace(rows, weight=rows.count))[1:])
     group = rows.present
     rates = [(hit, np.where(among, rows.weights, 0.0)) for hit, among in table.rows(rows.y, rows.decisions)]
-    return sandwich_counts(rates, rows.clusters, group, group.max() + 1)
+    return sandwich_counts(rates, rows.clusters, group, group.max() + 1, rows.count)
 
 # %% ../../nbs/evidence/02_effective_counts.ipynb #edd99e0d
 RESAMPLES = 300

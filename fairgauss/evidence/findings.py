@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['STATUS_WORDS', 'Finding', 'shown_strata', 'finite', 'exported', 'worst', 'doubted', 'percent', 'headline',
-           'attribute_in_words', 'digits_for', 'evidence_in_words', 'outlook']
+           'attribute_in_words', 'digits_for', 'worse_off', 'evidence_in_words', 'outlook']
 
 # %% ../../nbs/evidence/11_findings.ipynb #d605325f
 import math
@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from ..metrics.question import FEWEST_SHOWN
+from ..metrics.question import FEWEST_SHOWN, size_in_words
 from ..search.bisection import Status
 
 # %% ../../nbs/evidence/11_findings.ipynb #558c187d
@@ -84,7 +84,7 @@ class Finding:
     measure: str | None
     is_floor: bool
     judged_status: Status | None
-    min_group_size: int | None = None
+    min_group_size: float | None = None
     n_clusters: int | None = None
     weighted: bool = False
     attribute: str = "sensitive_features"
@@ -243,12 +243,33 @@ def _left_out(f: Finding) -> Iterator[str]:
     if f.small_groups:
         named = "; ".join(f"{label} ({f.group_sizes[label]})" for label in f.small_groups[:10])
         more = f"; and {len(f.small_groups) - 10} more" if len(f.small_groups) > 10 else ""
-        cause = "Too small to judge" if f.min_group_size is None else f"Set aside as smaller than {f.min_group_size}"
+        cause = (
+            "Too small to judge"
+            if f.min_group_size is None
+            else f"Set aside as smaller than {size_in_words(f.min_group_size)}"
+        )
         if f.n_held_out is not None and f.min_group_size is None:
             cause = "With too few held-out rows to judge"
         yield f"{cause}: {named}{more}."
         if f.judged_status == "met":
             yield "The bound holds among the other groups, and nothing is claimed for these."
+
+
+def worse_off(f: Finding) -> str:
+    "The group that fares worst, beside the one that it is compared with. It is empty if the groups have no figures."
+    part = next((each for each in f.parts if each.gap == f.gap), f)
+    rates = {label: rate for label, rate in part.shown_rates.items() if label not in part.small_groups}
+    if len(rates) < 2:
+        return ""
+    is_an_error = "error" in str(part.rate_name)
+    ranked = sorted(rates, key=rates.__getitem__, reverse=is_an_error)
+    worst, other = ranked[0], part.reference if part.reference in ranked[1:] else ranked[-1]
+    if part.reference == worst and part.is_floor:
+        return f"None: {worst!r}, the reference, has the lowest {part.rate_name}, {_rate(part, rates[worst])}"
+    if rates[worst] == rates[other]:
+        return f"None: the {part.rate_name} is {_rate(part, rates[worst])} throughout"
+    figures = f"{_rate(part, rates[worst])}, against {_rate(part, rates[other])} for {other!r}"
+    return f"{worst!r} has the {'highest' if is_an_error else 'lowest'} {part.rate_name}: {figures}"
 
 
 def evidence_in_words(f: Finding, held_out: bool = False) -> Iterator[str]:

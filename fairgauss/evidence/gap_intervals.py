@@ -144,7 +144,7 @@ def _ks_sizes(rows: ScoredRows) -> tuple[Array, float]:
     "Each group's effective size at worst, and how far an unseen cluster could move the gap."
     group = rows.present
     if rows.is_simple:
-        return np.bincount(group), 0.0
+        return np.bincount(group, rows.count), 0.0
     _, shares = cluster_shares(rows.weights, rows.clusters, group, group.max() + 1)
     sizes = kish_sizes(shares.power(2).sum(axis=0))
     unseen = np.sort(unseen_shares(shares, np.bincount(group)))

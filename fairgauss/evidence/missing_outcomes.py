@@ -63,7 +63,11 @@ def unlabelled_doubts(question: Question, rule: CompiledRule) -> list[str]:
         labels = grouping.coding.labels or ["all"]
         counted = grouping.known & (question.weights > 0)
         counts = np.zeros((len(labels), len(read.classes), 2), int)
-        np.add.at(counts, (grouping.group[counted], read.decision[counted], question.labelled[counted].astype(int)), 1)
+        np.add.at(
+            counts,
+            (grouping.group[counted], read.decision[counted], question.labelled[counted].astype(int)),
+            question.counts[counted],
+        )
         if doubts := outcome_doubts(rule.measure, labels, counts.sum(axis=2), counts[..., 1]):
             return doubts
     return []

@@ -6,7 +6,7 @@
 __all__ = ['variance_of_square', 'Cells', 'Gaps', 'break_together']
 
 # %% ../../nbs/evidence/27_opposite_gaps.ipynb #99fc0fdc
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,12 +39,13 @@ def _cells(strata: Strata, values: Array, among: Array) -> Cells:
     cell = (strata.stratum * shape[1] + rows.attribute.group % shape[1])[among]
     w = rows.weights[among]
     x = values[among].astype(float)
+    people: Any = rows.counts[among] if rows.cluster is None else 1
     if rows.cluster is not None:
         unit, keys = pd.factorize(rows.cluster[among] * np.prod(shape) + cell)
         x = np.bincount(unit, w * x) / np.bincount(unit, w)
         w = np.bincount(unit, w)
         cell = keys % np.prod(shape)
-    terms = [np.ones(len(w)), w**2, *(w * x**k for k in range(5))]
+    terms = [np.ones(len(w)) * people, w**2 / people, *(w * x**k for k in range(5))]
     sums = np.array([np.bincount(cell, term, np.prod(shape)).reshape(shape) for term in terms])
     return Cells(sums[0], sums[1], sums[2:])
 

@@ -80,7 +80,7 @@ def _between_groups(
                 found[each.name if each.is_floor else f"{each.name}_difference"] = measure(each)
     scores = outcomes.scores if outcomes.read is None else outcomes.read.scores
     if scores is not None and not too_many:
-        scored = ScoredRows(None, scores[:, None], groups, question.weight, question.cluster)
+        scored = ScoredRows(None, scores[:, None], groups, question.weight, question.cluster, count=question.count)
         found["ks_gap"] = ScoreParity().evidence(scored.where(judged), confidence)[:3]
     return found
 

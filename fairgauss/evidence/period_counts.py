@@ -23,6 +23,7 @@ from ..data.attributes import Attribute, as_frame
 from ..data.checks import Array, as_clusters, check_confidence, from_polars, spelling
 from ..data.groupings import grouping_name, select_columns, with_unknown
 from .certifying import idle_cutoff, read_sensitive
+from .count_tables import counted_rows, with_counts
 from .rate_constraints import RateConstraint
 from .rules import Rule
 from ..metrics.classes import is_text
@@ -155,12 +156,14 @@ def _with_present_classes(policy: DecisionPolicy, y_pred: Any, y_true: Any) -> t
     return policy, y_pred, y_true
 
 
-def _decisions(settings: Settings, attribute: Attribute, y_pred: Any, y_true: Any, is_first: bool) -> pd.DataFrame:
+def _decisions(
+    settings: Settings, attribute: Attribute, y_pred: Any, y_true: Any, is_first: bool, people: Array | None
+) -> pd.DataFrame:
     "Each row's label and decision."
     policy = DecisionPolicy(settings.threshold, None, settings.pos_label, settings.lower_is_better)
     if not is_first:
         policy, y_pred, y_true = _with_present_classes(policy, y_pred, y_true)
-    question = read_predictions(read_rows(attribute, policy), y_pred, y_true)
+    question = read_predictions(with_counts(read_rows(attribute, policy), people, []), y_pred, y_true)
     read = question.decided(SELECTION.demands(is_floor=True), "A monitor")
     if question.known.any():
         for rule in settings.rules:
@@ -168,7 +171,7 @@ def _decisions(settings: Settings, attribute: Attribute, y_pred: Any, y_true: An
     if is_first and (reason := idle_cutoff(question)):
         raise ValueError(reason)
     label = np.where(question.known, 0 if read.label is None else read.label, NO_LABEL)
-    return pd.DataFrame({"label": label, "decision": read.decision})
+    return pd.DataFrame({"label": label, "decision": read.decision, "n": question.counts})
 
 # %% ../../nbs/evidence/24_period_counts.ipynb #821d19fb
 def _comparable(column: pd.Series) -> Array:
@@ -207,7 +210,9 @@ def _log_multinomial(sizes: Array) -> float:
     return float(gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum() + xlogy(sizes, sizes / sizes.sum()).sum())
 
 
-def _check_no_copy(name: str, hashes: Array, counts: pd.DataFrame, checksums: dict[str, str]) -> None:
+def _check_no_copy(
+    name: str, hashes: Array, people: Array | None, counts: pd.DataFrame, checksums: dict[str, str]
+) -> None:
     "Refuse the period `name`, which has these `counts`, if its rows match other periods' by more than chance."
     checksum = _checksum(hashes)
     in_any_order, _ = checksum.split()
@@ -215,8 +220,9 @@ def _check_no_copy(name: str, hashes: Array, counts: pd.DataFrame, checksums: di
     if not twins:
         return
     group_sizes = counts[counts.attribute == counts.attribute.iloc[0]].groupby("group").n.sum().to_numpy()
-    of_the_rows = _log_multinomial(np.unique(hashes, return_counts=True)[1]) - _log_multinomial(group_sizes)
-    breaks = min(np.count_nonzero(hashes[lag:] != hashes[:-lag]) for lag in range(1, min(len(hashes) // 2, 32) + 1))
+    of_the_rows = _log_multinomial(np.bincount(pd.factorize(hashes)[0], people)) - _log_multinomial(group_sizes)
+    lags = range(1, min(len(hashes) // 2, 32) + 1) if people is None else ()  # the order of counts says nothing
+    breaks = min((np.count_nonzero(hashes[lag:] != hashes[:-lag]) for lag in lags), default=0)
     log_chance = sum(of_the_rows - (checksums[twin] == checksum) * breaks * np.log(2) for twin in twins)
     if np.log(comb(len(checksums), len(twins))) + log_chance < np.log(1e-6):
         raise ValueError(
@@ -233,6 +239,7 @@ class NewPeriods(NamedTuple):
 
     counts: pd.DataFrame  # The number of rows, `n`, for each period, attribute, group, label and decision
     hashes: dict[Any, Array]  # Of each period's rows, in their order
+    people: dict[Any, Array] | None = None  # In each of those rows, if they are a table of counts
 
 
 def _read_periods(period: Any, n: int) -> tuple[Array, list[Any]]:
@@ -266,8 +273,11 @@ def count_periods(
     clusters: Any = None,
     is_first: bool = True,
     whole_rows: pd.DataFrame | None = None,  # Every column but the period's, if there are more than these
+    people: Any = None,  # In each row, if they are a table of counts
 ) -> NewPeriods:
     "Count the rows of each period."
+    columns = {"y_pred": y_pred, "y_true": y_true, "period": period, "X": whole_rows}
+    people, q, (y_pred, y_true, period, whole_rows) = counted_rows(people, q, columns, clusters=clusters)
     attribute = read_sensitive(q, settings.attribute_kinds, settings.rules)
     if attribute.coding.continuous:
         attribute.check_quantities()
@@ -277,11 +287,11 @@ def count_periods(
     read_rows(attribute, DecisionPolicy(), None, clusters, **others)
     _check_no_repeats(clusters)
     position, periods = _read_periods(period, len(attribute))
-    cells = _decisions(settings, attribute, y_pred, y_true, is_first).assign(period=position)
+    cells = _decisions(settings, attribute, y_pred, y_true, is_first, people).assign(period=position)
     tables = []
-    for columns in dict.fromkeys(each for rule in settings.rules for each in column_sets(rule)):
-        groups = with_unknown(select_columns(attribute, columns))
-        table = cells.assign(group=groups.group).value_counts().rename("n").reset_index()
+    for names in dict.fromkeys(each for rule in settings.rules for each in column_sets(rule)):
+        groups = with_unknown(select_columns(attribute, names))
+        table = cells.assign(group=groups.group).groupby(["label", "decision", "period", "group"]).n.sum().reset_index()
         tables.append(
             table.assign(attribute=grouping_name(groups), group=np.array(groups.coding.labels, object)[table.group])
         )
@@ -289,10 +299,13 @@ def count_periods(
     counts = pd.concat(tables).sort_values(order, ignore_index=True)[["period", *order[3:], "group", "n", "attribute"]]
     rows = {periods[at]: positions for at, positions in cells.groupby("period").indices.items()}
     if whole_rows is None:
-        hashes = row_hashes(rows, y_pred, q.cells if isinstance(q, Attribute) else as_frame(q, "q"), y_true, clusters)
+        hashes = row_hashes(
+            rows, y_pred, q.cells if isinstance(q, Attribute) else as_frame(q, "q"), y_true, clusters, people
+        )
     else:
         hashes = row_hashes(rows, whole_rows)
-    return NewPeriods(counts.assign(period=pd.Series(periods, dtype=object)[counts.period].to_numpy()), hashes)
+    counts = counts.assign(period=pd.Series(periods, dtype=object)[counts.period].to_numpy())
+    return NewPeriods(counts, hashes, None if people is None else {each: people[at] for each, at in rows.items()})
 
 # %% ../../nbs/evidence/24_period_counts.ipynb #6e51dab4
 def _respelt(new: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
@@ -338,8 +351,9 @@ def appended(
                 f"The period {name} has been counted already, with other rows. A period cannot be changed: add it "
                 "when it is whole, or start a new monitor."
             )
-        if len(hashes) >= FEWEST_SHOWN:
-            _check_no_copy(name, hashes, new_rows.get_group(period), checksums)
+        people = None if new.people is None else new.people[period]
+        if (len(hashes) if people is None else people.sum()) >= FEWEST_SHOWN:
+            _check_no_copy(name, hashes, people, new_rows.get_group(period), checksums)
             checksums[name] = _checksum(hashes)
         added.append(period)
     if not added:

@@ -165,7 +165,7 @@ class ProbableRates:
             sizes["(unknown)"] = np.count_nonzero(~self.groups.known)
         return pd.DataFrame(rates, sizes.index).clip(0, 1).assign(n=sizes)[["n", *rates]]
 
-    def _small(self, min_group_size: int | None) -> Array:
+    def _small(self, min_group_size: float | None) -> Array:
         counts_rows = min_group_size is not None and self.question.clusters_are_guessed
         return are_small(self.row_counts if counts_rows else self.sizes, min_group_size)
 

@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 
 from ..data.attributes import Attribute, check_attribute
-from ..data.checks import Array, check_confidence, check_count, check_number
+from ..data.checks import Array, check_confidence, check_number
 from ..data.groupings import find_references, grouping_name, groupings, in_bands, select_columns, with_unknown
 from ..data.sample import RowAligned
 from .constraints import DistanceCorrelation
 from .measures import BuiltIn, Constraint, Evidence
 from .names import as_constraint
 from .scored_rows import ScoredRows
-from ..metrics.question import small_groups
+from ..metrics.question import check_min_group_size, small_groups
 
 # %% ../../nbs/evidence/10_rules.ipynb #b2457e55
 def _has_pairs(measure: Constraint) -> bool:
@@ -64,7 +64,7 @@ class Rule:
             them. A ratio is then the lowest other rate over this group's. By default every pair is compared.
         one_sided: For a ratio to a `reference`: whether it is no harm to be selected more than that group. By default
             it may be, as under an adverse flag, so a group that breaks the bound the other way round is a doubt.
-        min_group_size: Set aside groups with fewer rows than this.
+        min_group_size: Set aside groups with fewer rows than this, or than this share.
         within: Another column of `sensitive_features`, such as the job. Each pair of groups is then compared
             inside the strata that hold both, and the comparisons are pooled. It serves audits, and not fits.
 
@@ -85,7 +85,7 @@ class Rule:
     constraint: str | Constraint = "demographic_parity"
     _: KW_ONLY
     reference: Any = None
-    min_group_size: int | None = None
+    min_group_size: float | None = None
     within: str | None = None
     one_sided: bool = False
 
@@ -94,7 +94,7 @@ class Rule:
         if self.attribute is not None and len(set(self.columns)) != max(len(self.columns), 1):
             raise ValueError(f"A rule's attribute must name one column or more, each once, not {self.attribute!r}.")
         if self.min_group_size is not None:
-            check_count(self.min_group_size, "min_group_size")
+            check_min_group_size(self.min_group_size)
         if not isinstance(self.one_sided, bool | np.bool_):
             raise ValueError(f"one_sided must be True or False, not {self.one_sided!r}.")
         is_ratio = self.measure.is_floor and _has_pairs(self.measure)
@@ -125,7 +125,7 @@ class Rule:
         return () if self.attribute is None else (str(self.attribute),)
 
 # %% ../../nbs/evidence/10_rules.ipynb #92339277
-def stated_rules(rules: Any, bound: Any, constraint: Any, min_group_size: int | None) -> list[Rule]:
+def stated_rules(rules: Any, bound: Any, constraint: Any, min_group_size: float | None) -> list[Rule]:
     "The rules of a call. `min_group_size` serves those that have none of their own."
     if rules is None:
         if bound is None and constraint is None:
@@ -217,7 +217,7 @@ class CompiledRule(RuleTest):
         least_size = self.stated.min_group_size
         counted = rows.held_out if rows.held_out is not None and least_size is None else slice(None)
         cluster = None if rows.cluster is None else rows.cluster[counted]
-        return small_groups(grouping[counted], cluster, least_size, rows.clusters_are_guessed)
+        return small_groups(grouping[counted], cluster, least_size, rows.clusters_are_guessed, rows.count)
 
     def measure_for(self, name: str) -> Constraint:
         "What is measured in the grouping `name`."

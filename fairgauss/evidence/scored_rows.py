@@ -43,6 +43,7 @@ class ScoredRows(RowAligned):
             outputs in `z`. Only the built-in rates are given such rows.
         by_folds: In that test, a column of decisions for each fold's model. A training row repeats its own.
         exposure: Each row's exposure, if `y` and `z` are rates. It counts in a loss, and not in a rule.
+        count: In a table of counts, how many people each row stands for. `weight` is then that of them all.
 
     Attributes:
         decisions: Each row's decision, as a class number.
@@ -70,6 +71,7 @@ class ScoredRows(RowAligned):
     held_out: Array | None = None
     by_folds: Array | None = None
     exposure: Array | None = None
+    count: Array | None = None
 
     _columns: ClassVar[tuple[str, ...]] = (
         "z",
@@ -82,7 +84,7 @@ class ScoredRows(RowAligned):
         "lists",
         "near_cutoff",
     )
-    _columns += ("held_out", "by_folds", "exposure")
+    _columns += ("held_out", "by_folds", "exposure", "count")
 
     @property
     def decisions(self) -> Array:
@@ -102,7 +104,7 @@ class ScoredRows(RowAligned):
     @property
     def is_simple(self) -> bool:
         "Whether the rows are independent, and count alike."
-        return self.cluster is None and (self.weight is None or np.ptp(self.weight) == 0)
+        return self.cluster is None and (self.weight is None or np.ptp(self.weight / self.counts) == 0)
 
 # %% ../../nbs/evidence/00_scored_rows.ipynb #1ebe170a
 MAX_CLASSES = 100
@@ -126,7 +128,7 @@ def score_rows(question: Question) -> ScoredRows:
         labels = None if question.y is None else read_classes(question.y[question.known], "y_true")
         z = positive_scores(z, labels, pos_label)[:, None]
     rows = ScoredRows(question.y, z, question.attribute, question.weight, question.cluster, labelled=question.labelled)
-    return replace(rows, clusters_are_guessed=question.clusters_are_guessed)
+    return replace(rows, clusters_are_guessed=question.clusters_are_guessed, count=question.count)
 
 
 def decision_rows(question: Question) -> ScoredRows:
@@ -146,4 +148,10 @@ def decision_rows(question: Question) -> ScoredRows:
         rows, lists=read.lists, near_cutoff=read.near_cutoff, clusters_are_guessed=question.clusters_are_guessed
     )
     estimated = question.policy.selection_rate is not None
-    return replace(rows, estimated_threshold=estimated, classes=read.unsigned_names, labelled=question.labelled)
+    return replace(
+        rows,
+        estimated_threshold=estimated,
+        classes=read.unsigned_names,
+        labelled=question.labelled,
+        count=question.count,
+    )

@@ -27,7 +27,7 @@ from .missing_outcomes import outcome_doubts
 from .period_counts import NO_LABEL, Settings, column_sets, period_name
 from .rate_constraints import RateConstraint
 from .rules import Rule, RuleTest
-from ..metrics.question import FEWEST_SHOWN, are_small
+from ..metrics.question import FEWEST_SHOWN, are_small, least_rows
 from ..metrics.rates import Sums
 from ..search.bisection import Status
 
@@ -87,7 +87,9 @@ class Series:
         parts = (
             table[:, :, side].reshape(len(table), -1) for side in (first, second) for table in (self.hits, self.totals)
         )
-        is_known = self.sizes >= (self.rule.min_group_size or 1)
+        is_known = self.sizes >= least_rows(
+            self.rule.min_group_size or 1, self.sizes[:, :-1].sum(axis=1, keepdims=True)
+        )
         return PairCounts(*parts), np.tile(is_known[:, first] & is_known[:, second], self.hits.shape[1])
 
     def figure(self, periods: slice, groups: Array, over: int | None = None) -> float:

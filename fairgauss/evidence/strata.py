@@ -72,7 +72,7 @@ class Strata:
         self.count = np.zeros(self.weight.shape, int)
         cells = self.layer[counted], rows.attribute.group[counted]
         np.add.at(self.weight, cells, rows.weights[counted])
-        np.add.at(self.count, cells, 1)
+        np.add.at(self.count, cells, rows.counts[counted])
 
     @cached_property
     def wanted(self) -> list[Pair]:
@@ -194,8 +194,8 @@ def each_stratum(rule: RuleTest, strata: Strata, labels: list[str]) -> dict[str,
     found = {}
     for number, at in members.items():
         alone = rows[at]
-        sizes = group_sizes(alone.attribute, alone.cluster)
-        own: dict[str, Any] = {"n_rows": len(at), "smallest_group": int(sizes[sizes > 0].min())}
+        sizes = group_sizes(alone.attribute, alone.cluster, alone.count)
+        own: dict[str, Any] = {"n_rows": alone.size(), "smallest_group": int(sizes[sizes > 0].min())}
         own |= {"gap": None, "low": None, "high": None, "outcome": "nothing to compare"}
         if is_compared[at].any():
             with warnings.catch_warnings(action="ignore"):  # that a stratum selects nobody is no news

@@ -40,13 +40,13 @@ def _groups(rule: CompiledRule, name: str, rows: ScoredRows, small: Array) -> Gr
     return Groups(
         name,
         labels=coding.labels if coding.categorical else [],
-        sizes=group_sizes(rows.attribute, rows.cluster),
+        sizes=group_sizes(rows.attribute, rows.cluster, rows.count),
         small=small,
-        n_rows=int(known.sum()),
+        n_rows=rows.size(known),
         reference=rule.references.get(name),
-        n_unknown=int((~known).sum()),
+        n_unknown=rows.size(~known),
         n_clusters=None if rows.cluster is None else len(pd.unique(rows.cluster[known])),
-        weighted=rows.weight is not None,
+        weighted=rows.is_weighted,
         bands={column: list(edges) for column, edges in coding.bands},
         n_held_out=None if rows.held_out is None else int(rows.held_out[known].sum()),
     )
@@ -91,7 +91,7 @@ def _checked_strata(rule: CompiledRule, name: str, rows: ScoredRows, stratum: Ar
 def _most_select_one(measure: Constraint, rows: ScoredRows, stratum: Array) -> bool:
     if not measure.on_decisions or rows.z.shape[1] > 1:
         return False
-    selected = np.bincount(stratum, rows.decisions)
+    selected = np.bincount(stratum, rows.decisions * rows.counts)
     return bool(np.count_nonzero(selected == 1) > np.count_nonzero(selected > 1))
 
 

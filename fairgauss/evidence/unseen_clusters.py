@@ -30,9 +30,9 @@ def unseen_shares(shares: sparse.csr_array, n_rows: Array) -> Array:
 _POWERS = [(2, 0), (1, 1), (0, 2), (3, 0), (2, 1), (1, 2), (0, 3)]  # Of the error and of the share
 
 
-def power_sums(errors: sparse.csr_array, shares: sparse.csr_array) -> Array:
-    "The seven sums for each group. Both tables are from `by_cluster`, for the same rows."
-    terms = (math.prod([errors.data] * i + [shares.data] * j) for i, j in _POWERS)
+def power_sums(errors: sparse.csr_array, shares: sparse.csr_array, copies: Any = 1) -> Array:
+    "The seven sums for each group. Both tables are from `by_cluster`, and each entry stands for so many `copies`."
+    terms = (copies * math.prod([errors.data] * i + [shares.data] * j) for i, j in _POWERS)
     return np.array([np.bincount(shares.indices, term, shares.shape[1]) for term in terms])
 
 

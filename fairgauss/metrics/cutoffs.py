@@ -88,13 +88,13 @@ def area_under_curve(positive: Array, score: Array, weight: Any = None) -> float
     return positives @ (negatives.cumsum() - negatives / 2) / (positives.sum() * negatives.sum())
 
 
-def backwards_auc(scores: Array, label: Array) -> float | None:
-    "The AUC of `scores` for the label 1, if it is clearly under 0.5."
-    if len(scores) > 100_000:
+def backwards_auc(scores: Array, label: Array, people: Array | None = None) -> float | None:
+    "The AUC of `scores` for the label 1, if it is clearly under 0.5. In a table of counts, `people` has each row's."
+    if len(scores) > 100_000 and people is None:
         rows = np.random.default_rng(0).integers(len(scores), size=100_000)
         scores, label = scores[rows], label[rows]
-    counts = pd.Series(label).value_counts()
+    counts = pd.Series(1 if people is None else people, range(len(label))).groupby(label).sum()
     if len(counts) < 2:
         return None
-    auc = area_under_curve(label == 1, scores)
+    auc = area_under_curve(label == 1, scores, people)
     return float(auc) if auc < 0.5 - max(3 * np.sqrt((1 / counts).sum() / 12), 0.02) else None

@@ -17,7 +17,7 @@ import pandas as pd
 from ..data.attributes import Attribute, check_attribute
 from ..data.checks import Array, as_matrix, warn
 from .cutoffs import DecisionPolicy
-from .question import Question, read_predictions, read_rows
+from .question import Question, least_rows, read_predictions, read_rows
 from .rates import ODDS, RECALL, SELECTION, Rates
 
 # %% ../../nbs/metrics/05_gaps.ipynb #32ce475f
@@ -32,15 +32,16 @@ def counted_weights(question: Question) -> Array:
         return w
     small = question.small(attribute)
     if np.count_nonzero(~small) < 2:
-        raise ValueError(f"Fewer than two groups have min_group_size={question.min_group_size} rows.")
+        raise ValueError(f"Fewer than two groups have min_group_size={question.min_group_size}.")
     if small.any():
         names = ", ".join(repr(attribute.coding.labels[g]) for g in np.flatnonzero(small)[:20])
-        warn(f"{small.sum()} group(s) have under {question.min_group_size} rows, and are left out: {names}.")
+        least = int(least_rows(question.min_group_size, question.attribute.known.sum()))
+        warn(f"{small.sum()} group(s) have under {least} rows, and are left out: {names}.")
     return np.where(small[attribute.group], 0.0, w)
 
 
 def weighted_rows(
-    q: Any, sample_weight: Any, y_pred: Any, groups: bool = True, min_group_size: int | None = None
+    q: Any, sample_weight: Any, y_pred: Any, groups: bool = True, min_group_size: float | None = None
 ) -> tuple[Attribute, Array]:
     "For a metric of scores: the checked attribute, and each row's weight."
     attribute = check_attribute(q, groups=groups)
@@ -64,7 +65,7 @@ def metric_question(
     selection_rate: float | None,
     pos_label: Any,
     lower_is_better: bool | None,
-    min_group_size: int | None = None,
+    min_group_size: float | None = None,
 ) -> Question:
     "The question that a metric's arguments ask."
     as_classes = threshold is None and selection_rate is None
@@ -120,7 +121,7 @@ def demographic_parity_difference(
     selection_rate: float | None = None,
     pos_label: Any = None,
     lower_is_better: bool | None = None,
-    min_group_size: int | None = None,
+    min_group_size: float | None = None,
 ) -> float:
     """Measure the largest gap between groups in how often a decision is made.
 
@@ -158,7 +159,7 @@ def equalized_odds_difference(
     selection_rate: float | None = None,
     pos_label: Any = None,
     lower_is_better: bool | None = None,
-    min_group_size: int | None = None,
+    min_group_size: float | None = None,
 ) -> float:
     """Measure the largest gap between groups in error rates.
 
@@ -197,7 +198,7 @@ def equal_opportunity_difference(
     selection_rate: float | None = None,
     pos_label: Any = None,
     lower_is_better: bool | None = None,
-    min_group_size: int | None = None,
+    min_group_size: float | None = None,
 ) -> float:
     """Measure the largest gap between groups in true-positive rate.
 
@@ -234,7 +235,7 @@ def distribution_functions(scores: Array, group: Array, w: Array) -> Iterator[Ar
         yield np.bincount(rank[rows], w[rows], len(thresholds)).cumsum() / w[rows].sum()
 
 
-def ks_gap(y_pred: Any, q: Any, *, sample_weight: Any = None, min_group_size: int | None = None) -> float:
+def ks_gap(y_pred: Any, q: Any, *, sample_weight: Any = None, min_group_size: float | None = None) -> float:
     """Measure the parity gap at the worst threshold: the Kolmogorov–Smirnov distance between groups' scores.
 
     Args:

@@ -46,7 +46,7 @@ def demographic_parity_ratio(
     selection_rate: float | None = None,
     pos_label: Any = None,
     lower_is_better: bool | None = None,
-    min_group_size: int | None = None,
+    min_group_size: float | None = None,
 ) -> float:
     """Measure the ratio of selection rates that the four-fifths rule is about.
 
@@ -84,7 +84,7 @@ def equal_opportunity_ratio(
     selection_rate: float | None = None,
     pos_label: Any = None,
     lower_is_better: bool | None = None,
-    min_group_size: int | None = None,
+    min_group_size: float | None = None,
 ) -> float:
     """Measure the ratio of true-positive rates.
 

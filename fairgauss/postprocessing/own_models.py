@@ -108,6 +108,29 @@ def _ask(model: Any, X: Any) -> Any:
     return model(X)
 
 
+def _knows_its_levels(model: Any) -> bool:
+    "Whether `model` is a bare booster that reads categories by name. It can then be given text, as categories."
+    if type(model).__name__ != "Booster":
+        return False
+    return (
+        not model.get_categories().empty()
+        if hasattr(model, "get_categories")
+        else bool(getattr(model, "pandas_categorical", None))
+    )
+
+
+def _with_constants(X: Any, held: dict[Any, Any]) -> Any:
+    "`X`, with one value throughout each column of `held`. A category's is a list of its levels, with that one first."
+    if not isinstance(X, pd.DataFrame):
+        X = np.array(X)
+        X[:, list(held)] = list(held.values())
+        return X
+    X = X.copy()
+    for name, value in held.items():
+        X[name] = pd.Categorical.from_codes(np.zeros(len(X), int), value) if isinstance(value, list) else value
+    return X
+
+
 @dataclass(frozen=True, eq=False)
 class OwnModel:
     "A fitted model, and how to hand it rows."
@@ -115,12 +138,17 @@ class OwnModel:
     model: Any
     columns: list[Any] | None = None  # The columns of a DataFrame that it takes
     table: Any = None  # What encodes the rows, for a model that cannot take them as they are
+    held: dict[Any, Any] | None = None  # Columns that were dropped, and the one value that it is given for each
 
     def inputs(self, X: Any) -> Any:
         "What the model is given for the rows `X`."
+        if self.held:
+            X = _with_constants(from_polars(X), self.held)
         if self.columns is not None and (isinstance(X, pd.DataFrame) or is_polars(X)):
             require_columns(pd.DataFrame(columns=X.columns), self.columns)
             X = X[self.columns]
+        if isinstance(X, pd.DataFrame) and _knows_its_levels(self.model):
+            X = X.astype({name: "category" for name in X if pd.api.types.is_string_dtype(X[name].dropna())})
         return X if self.table is None else self.table.encode(from_polars(X))
 
     def __call__(self, X: Any) -> Array:

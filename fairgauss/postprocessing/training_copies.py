@@ -140,8 +140,8 @@ def train_own(
     "A copy of the model, trained on all these rows, and the rows with the labels that it took."
     if rows.weight is not None and not weight_arguments(own.model):
         raise ValueError(
-            f"sample_weight (or exposure) cannot reach every model in this {type(own.model).__name__}. Fit it "
-            "yourself, and pass prefit=True with other rows, so that they serve the adjustment and the certificate."
+            f"sample_weight cannot reach every model in this {type(own.model).__name__}, and nor can an exposure. Fit "
+            "it yourself, and pass prefit=True with other rows, so that they serve the adjustment and the certificate."
         )
     forms = [own]
     may_encode = not any(map(constrains_columns, nested_models(own.model)))

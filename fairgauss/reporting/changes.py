@@ -26,7 +26,7 @@ def changed_decisions(before: Array, after: Array, groups: Attribute, name: str,
     counts = pd.DataFrame({"Rows": 1, **moves}).groupby(groups.group).sum()
     labels = dict(enumerate(groups.coding.labels)) | {-1: UNKNOWN}
     cells = counts.rename(index=labels).rename_axis("Group").map("{:,}".format)
-    return Table(f"Decisions that changed, by {name}", cells, "Against the unconstrained model, on the held-out rows.")
+    return Table(f"Decisions that changed, by {name}", cells, "Against the unconstrained model, on the same rows.")
 
 # %% ../../nbs/reporting/09_changes.ipynb #9970c66c
 MOST_SHOWN = 15
@@ -58,7 +58,7 @@ def leaning(before: Refitted, after: Refitted, X: pd.DataFrame | Array) -> Table
     shares = pd.DataFrame({"Unconstrained": reliance(before, X), "Fair": reliance(after, X)}, names)
     change = shares.Fair - shares.Unconstrained
     change = change[change.abs().nlargest(MOST_SHOWN).index].sort_values(ascending=False)
-    cells = shares.loc[change.index].map("{:.1%}".format).assign(Change=(100 * change).map("{:+.1f} points".format))
+    cells = shares.loc[change.index].map("{:.1%}".format).assign(Change=(100 * change).map("{:+z.1f} points".format))
     note = (
         "Each feature's share of how far the outputs move when a feature is shuffled. The model can lean more on "
         "features that stand in for the attribute, since they let it even out the groups."

@@ -17,8 +17,9 @@ from ..data.checks import Array
 from ..metrics.classes import class_name
 from ..metrics.scorecards import decisions
 from ..postprocessing.score_scales import Scale
+from .answers import certificate_verdict
 from .audit_blocks import rate_tables
-from .audit_result import PredictionAudit, audit_verdict, certificate_verdict, passed_on, report_page
+from .audit_result import PredictionAudit, audit_detail, audit_verdict, on_ranges, passed_on
 from fairgauss.reporting.balance import (
     balance_table,
     calibration_error,
@@ -31,7 +32,8 @@ from .changes import changed_decisions
 from .figures import stacked
 from .front_plots import figure_name
 from .group_plots import plot_scores
-from .page import Block, Chart, Table
+from .page import Block, Chart, Page, Table
+from .record import about
 from .withholding import too_few, without_figures
 
 # %% ../../nbs/reporting/10_fit_page.ipynb #15c73e3c
@@ -71,6 +73,7 @@ class FitSummary:
     pair: BeforeAndAfter | None = None
     was_bounded: bool = True  # Whether the rules are the fit's own, and not only the audit's
     caveat: str = ""
+    rows: str = ""  # Which rows the verdict is from, if not just held-out ones
 
 # %% ../../nbs/reporting/10_fit_page.ipynb #1c40198f
 def comparison_table(before: dict[str, float], after: dict[str, float]) -> pd.DataFrame:
@@ -162,21 +165,52 @@ def _stakes(pair: BeforeAndAfter | None) -> list[Block]:
         )
     return blocks
 
-# %% ../../nbs/reporting/10_fit_page.ipynb #2b29a2e0
-def fit_page(fit: FitSummary, record: dict[str, str]) -> str:
+# %% ../../nbs/reporting/10_fit_page.ipynb #d48c0766
+def _moved(pair: BeforeAndAfter | None) -> list[str]:
+    "Whose decisions changed, in a sentence."
+    if pair is None or not pair.is_changed or len(pair.classes) != 2:
+        return []
+    change = pd.Series(decisions(*pair.after) - decisions(*pair.before))
+    labels, few = pair.groups.coding.labels, too_few(pair.groups, pair.audit.outcomes.question)
+    net = (
+        change.groupby(pair.groups.group)
+        .mean()
+        .drop(-1, errors="ignore")
+        .rename(labels.__getitem__)
+        .drop(few, errors="ignore")
+    )
+    ends = (
+        " and ".join(
+            f"{100 * net[label]:+z.1f} points for {label!r}" for label in dict.fromkeys([net.idxmax(), net.idxmin()])
+        )
+        if len(net)
+        else ""
+    )
+    gained, lost = (change > 0).sum(), (change < 0).sum()
+    return [
+        f"Of these {len(change):,} rows, {gained:,} are newly selected, and {lost:,} no longer are. "
+        + (ends and f"The share selected moves by {ends}.")
+    ]
+
+
+def fit_page(fit: FitSummary, record: dict[str, str]) -> Page:
     "The report on a fit. `record` has facts to add to its own, or to replace them."
-    audit = fit.audit
-    lead = f"{fit.subject} A range in brackets is a {100 * audit.confidence:g}% interval. {fit.caveat}".strip()
+    audit, facts = fit.audit, fit.facts | record
     if fit.was_bounded and audit.certificate is not None:
         verdict = certificate_verdict(audit.certificate, [], [])
     else:
         verdict = audit_verdict(audit)
+    balance = _balance(fit)
     sections: dict[str, list[Block]] = {
-        "What was done": [fit.facts | record],
+        "What was done": [facts],
         "Before and after": _before_and_after(fit),
-        "What changed": [*_balance(fit), *_changes(fit.pair)],
+        "What changed": [*balance[1:], *_changes(fit.pair)],
         "The stakes": _stakes(fit.pair),
         "The alternatives": fit.alternatives,
     }
-    verdict = verdict._replace(paragraphs=verdict.paragraphs + fit.changes)
-    return report_page("Fairness report", lead, verdict, sections, audit)
+    top = about(facts.get("Model", "A model"), facts, fit.rows or f"{len(audit.attribute):,} held-out rows")
+    lead = f"{fit.subject} {on_ranges(audit)} {fit.caveat}".strip()
+    cost: list[Block] = [*fit.changes, *_moved(fit.pair), *balance[:1]]
+    return Page(
+        "Fairness report", top, lead, verdict, sections | audit_detail(audit), {"What it cost, and whom it moved": cost}
+    )

@@ -149,7 +149,7 @@ def plot_frontier(frontier: pd.DataFrame, bound: float, is_floor: bool = False) 
         )
     measure = "Largest share of a rule's allowance" if "gap_1" in frontier else "Ratio" if is_floor else "Gap"
     figure, [ax] = panels(size=(6.4, 3.6))
-    allowed = (bound, 1) if is_floor else (0, bound)
+    allowed = (bound, max(1, frontier.gap.max())) if is_floor else (0, bound)
     ax.axvspan(*allowed, color=COLOURS[2], alpha=0.12, linewidth=0, label="Within the bound")
     points = frontier.set_index("gap")[score]
     shortfall = 1 - frontier.gap if is_floor else frontier.gap
@@ -159,6 +159,10 @@ def plot_frontier(frontier: pd.DataFrame, bound: float, is_floor: bool = False) 
     ax.plot(points, "o", color=COLOURS[0], markersize=5, label="Models tried")
     ax.plot(points.iloc[:1], "s", color="black", markersize=7, label="Unconstrained")
     ax.plot(points[frontier["chosen"].to_numpy()], "*", color=COLOURS[4], markersize=16, label="Chosen")
-    ax.set(xlabel=f"{measure}, on the rows that ranked the models", ylabel=NAMES[score], xlim=(0, None))
+    ax.set(
+        xlabel=f"{measure}, on the rows that ranked the models",
+        ylabel=NAMES[score],
+        xlim=(None if is_floor else 0, None),
+    )
     ax.legend(frameon=False)
     return figure

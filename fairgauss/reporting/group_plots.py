@@ -100,11 +100,12 @@ def plot_scores(
     shown = _largest_groups(attribute, len(COLOURS), FEWEST_SHOWN)
     figure, axes = panels(len(columns), sharey=True)
     for ax, (title, column) in zip(axes, columns.items(), strict=True):
-        for g in shown:
+        for position, g in enumerate(shown):
+            place = g if len(attribute.coding.groups) <= len(COLOURS) else position  # as in an audit's other charts
             rows = column[attribute.group == g]
             label = literal(attribute.coding.labels[g])
             shares = np.full(len(rows), 100 / len(rows))
-            ax.hist(rows, bins, weights=shares, histtype="step", linewidth=1.8, label=label)
+            ax.hist(rows, bins, weights=shares, histtype="step", linewidth=1.8, label=label, color=COLOURS[place])
         if threshold is not None:
             ax.axvline(threshold, color="0.5", linestyle=":", linewidth=1)
         ax.set(title=literal(title), xlabel="Score")

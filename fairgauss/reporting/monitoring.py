@@ -17,15 +17,15 @@ from matplotlib.figure import Figure
 
 from ..evidence import sequential
 from ..evidence.certifying import read_sensitive
-from ..evidence.findings import Finding, digits_for, doubted, exported, finite, headline, worst
+from ..evidence.findings import Finding, doubted, exported, finite, headline, worst
 from ..evidence.measures import Constraint
 from ..evidence.period_counts import NewPeriods, Settings, appended, count_periods, period_name, skipped
 from ..evidence.rules import Rule, stated_rules
 from ..metrics.question import FEWEST_SHOWN
-from .audit_blocks import with_interval
+from .answers import answer_text, measure_name, next_step, rule_rows
 from .figures import COLOURS, literal, panels
-from .page import Block, Chart, Report, Table, Verdict, records, render_page
-from .record import run_record
+from .page import Block, Chart, Page, Report, Table, Verdict, records
+from .record import about, run_record
 from ..search.bisection import Status
 from ..storage.atomic_writes import PathLike
 from ..storage.pickling import PickledByTag
@@ -34,13 +34,6 @@ from ..storage.saving import save_object
 # %% ../../nbs/reporting/14_monitoring.ipynb #573b8d10
 def _is_outside(figures: pd.Series, finding: Finding) -> pd.Series:
     return figures < finding.bound if finding.is_floor else figures > finding.bound
-
-
-def _measure_name(finding: Finding) -> str:
-    if finding.constraint == "demographic_parity_ratio" and finding.reference is not None:
-        return "Impact ratio"
-    name = finding.constraint.replace("_", " ").capitalize()
-    return name if finding.is_floor else f"{name} gap"
 
 
 def plot_periods(figures: pd.Series, finding: Finding, alarm: Any) -> Figure:
@@ -57,7 +50,7 @@ def plot_periods(figures: pd.Series, finding: Finding, alarm: Any) -> Figure:
     ax.axhspan(*((bottom, finding.bound) if finding.is_floor else (finding.bound, top)), color="0.93", zorder=0)
     ticks = range(0, len(names), 1 + (len(names) - 1) // 6)
     ax.set_xticks(ticks, [names[at] for at in ticks], rotation=30, ha="right", rotation_mode="anchor")
-    ax.set(xlabel="Period", ylabel=_measure_name(finding), ylim=(bottom, top))
+    ax.set(xlabel="Period", ylabel=measure_name(finding), ylim=(bottom, top))
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 
@@ -114,7 +107,7 @@ def _group_rates(finding: Finding, latest: Finding | None) -> Table:
             rates = {label: f"{rate:.1%}" for label, rate in each.shown_rates.items()}
             cells[f"Rows, {span}"] = pd.Series(each.group_sizes).map("{:,}".format)
             cells[f"{str(each.rate_name).capitalize()}, {span}"] = [rates.get(label, "–") for label in cells.index]
-    return Table(f"{_measure_name(finding)} by {finding.attribute}", cells)
+    return Table(f"{measure_name(finding)} by {finding.attribute}", cells)
 
 
 def is_same_rule(given: Rule, kept: Rule) -> bool:
@@ -254,7 +247,7 @@ class RunningAudit(Report, PickledByTag):
             if finding.is_floor
         }
         table = periods.rename(columns=headings).to_string(float_format="{:.3g}".format, na_rep="–")
-        return "\n\n".join([table, self._on_evidence, *self._paragraphs])
+        return "\n\n".join([answer_text(self._verdict), table, self._on_evidence, *self._paragraphs])
 
     def _with_periods(self, new: NewPeriods) -> "RunningAudit":
         counts, checksums = appended(self.settings, self.counts, self.checksums, new)
@@ -266,7 +259,14 @@ class RunningAudit(Report, PickledByTag):
         return added
 
     def update(
-        self, y_pred: Any, sensitive_features: Any, *, period: Any, y_true: Any = None, clusters: Any = None
+        self,
+        y_pred: Any,
+        sensitive_features: Any,
+        *,
+        period: Any,
+        y_true: Any = None,
+        clusters: Any = None,
+        counts: Any = None,
     ) -> "RunningAudit":
         """Add later periods. One that has been counted, with the same counts, changes nothing.
 
@@ -278,6 +278,7 @@ class RunningAudit(Report, PickledByTag):
             period: Each row's period, or one for them all.
             y_true: Their true classes, for the rules on error rates. Some may be missing.
             clusters: Each row's person, if you have that, so that a repeat can be refused.
+            counts: How many people each row stands for, if the rows are a table of counts.
 
         Returns:
             A monitor with those periods. This one stays as it is.
@@ -286,7 +287,9 @@ class RunningAudit(Report, PickledByTag):
             >>> len(audit.update(approved, sex, period=2).periods)
             3
         """
-        new = count_periods(self.settings, y_pred, sensitive_features, period, y_true, clusters, is_first=False)
+        new = count_periods(
+            self.settings, y_pred, sensitive_features, period, y_true, clusters, is_first=False, people=counts
+        )
         return self._with_periods(new)
 
     def with_rules(self, rules: Sequence[Rule]) -> "RunningAudit":
@@ -344,20 +347,20 @@ class RunningAudit(Report, PickledByTag):
             "periods": finite(records(self._shown_periods)),
         }
 
-    def _now_and_pooled(self) -> Table:
-        lines = {
-            f"{number}. {finding.attribute}": {
-                "Measure": _measure_name(finding),
-                "Bound": f"{'At least' if finding.is_floor else 'At most'} {finding.bound:g}",
-                "Latest period": "–" if latest is None else with_interval(latest.gap, *latest.interval, ".3f"),
-                "All periods": "–"
-                if _rests_on_few(finding)
-                else with_interval(finding.gap, *finding.shown_limits, f".{digits_for(finding)}f"),
-                "Status": finding.status.replace("_", " ").capitalize(),
-            }
-            for number, (finding, latest) in enumerate(zip(self.findings, self.latest, strict=True), 1)
-        }
-        return Table("", pd.DataFrame(lines).T.rename_axis("Rule"))
+    @property
+    def _verdict(self) -> Verdict:
+        status = "undecided" if self.collapsed and self.status == "met" else self.status
+        last = period_name(self.periods.index[-1])
+        rows = rule_rows([_shown(finding) for finding in self.findings])
+        for at, (finding, latest) in enumerate(zip(self.findings, self.latest, strict=True)):
+            figure = "no figure" if latest is None else f"{latest.gap:.3f}"
+            worse_off = "Withheld" if _rests_on_few(finding) else rows[at].worse_off
+            rows[at] = rows[at]._replace(figure=f"{rows[at].figure}; in {last}, {figure}", worse_off=worse_off)
+        step = next_step(self.findings)
+        if step and not any(finding.doubts or finding.small_groups for finding in self.findings):
+            step = "Undecided is not a pass. Go on adding periods."
+        headline = _HEADLINES[status] if self.alarm is None else f"The alarm was raised in {period_name(self.alarm)}"
+        return Verdict(status, headline, self._paragraphs, [], rows, step)
 
     def _each_period(self) -> Table:
         periods = self._shown_periods
@@ -366,7 +369,7 @@ class RunningAudit(Report, PickledByTag):
             cells["With an outcome"] = periods.n_labelled.map("{:,}".format)
         for number, (name, finding) in enumerate(zip(periods.filter(like="gap"), self.findings, strict=True), 1):
             figures = periods[name].map(lambda value: "–" if np.isnan(value) else f"{value:.3f}")
-            heading = f"{number}. {_measure_name(finding)} by {finding.attribute}"
+            heading = f"{number}. {measure_name(finding)} by {finding.attribute}"
             cells[heading] = figures.mask(_is_outside(periods[name], finding), figures + " ✕")
         cells["Evidence"] = periods.evidence.map(lambda value: "Over 1,000" if value > 1000 else f"{value:.1f}")
         note = (
@@ -375,7 +378,7 @@ class RunningAudit(Report, PickledByTag):
         )
         return Table("", cells, note)
 
-    def _page(self, whole: bool) -> str:
+    def _page(self) -> Page:
         figures = self._shown_periods.filter(like="gap")
         alarm = None if self.alarm is None else period_name(self.alarm)
         charts: list[Block] = [
@@ -398,15 +401,19 @@ class RunningAudit(Report, PickledByTag):
             or "1, yes or true is positive, and so is a probability from 0.5",
         }
         sections: dict[str, list[Block]] = {
-            "The rules": [self._now_and_pooled(), *map(_group_rates, self.findings, self.latest)],
             "Over time": charts,
             "Each period": [self._each_period()],
             "What was audited": [facts | run_record()],
         }
-        status = "undecided" if self.collapsed and self.status == "met" else self.status
-        verdict = Verdict(status, _HEADLINES[status], self._paragraphs, [])
-        lead = "This page follows how a system treats groups, period by period."
-        return render_page("Fairness monitor", lead, verdict, sections, whole, {"Certainty": _CERTAINTY})
+        column = self.file_options.get("prediction")
+        first, last = map(period_name, self.periods.index[[0, -1]])
+        rows = f"{self.periods.n.sum():,} rows, " + (f"in {last}" if first == last else f"from {first} to {last}")
+        top = about(f"The column {column!r}" if column else "Decisions", {}, rows)
+        lead = "Each rule's first figure pools all the periods, and its brackets hold the limits that were tested."
+        latest: dict[str, list[Block]] = {
+            f"The latest period, {last}": list(map(_group_rates, self.findings, self.latest))
+        }
+        return Page("Fairness monitor", top, lead, self._verdict, sections, latest, {"Certainty": _CERTAINTY})
 
 # %% ../../nbs/reporting/14_monitoring.ipynb #f455303a
 def monitor(
@@ -423,7 +430,8 @@ def monitor(
     pos_label: Any = None,
     lower_is_better: bool | None = None,
     clusters: Any = None,
-    min_group_size: int | None = None,
+    counts: Any = None,
+    min_group_size: float | None = None,
     ignore_unknown: bool = False,
     attribute_kinds: Any = None,
 ) -> RunningAudit:
@@ -443,6 +451,7 @@ def monitor(
         pos_label: The positive class, or a list of them. Only 1, "yes" and "true" need not be named.
         lower_is_better: Whether the scores under the cutoff are the ones selected, as for a risk.
         clusters: Each row's person, if you have that. The rows must be independent, so a repeat is refused.
+        counts: How many people each row stands for, if the rows are a table of counts, such as `tally` makes.
         min_group_size: Set aside groups that have had fewer rows than this in all.
         ignore_unknown: Set aside the rows whose attribute is unknown, even if as a group they break the bound.
         attribute_kinds: "category", for a column of over 20 whole numbers, or a dict of that by column.
@@ -462,5 +471,5 @@ def monitor(
         names = list(read_sensitive(sensitive_features, attribute_kinds).coding.names)
         stated = [rule if rule.columns else replace(rule, attribute=names) for rule in stated]
     settings = Settings(stated, threshold, pos_label, lower_is_better, confidence, ignore_unknown, attribute_kinds)
-    new = count_periods(settings, y_pred, sensitive_features, period, y_true, clusters)
+    new = count_periods(settings, y_pred, sensitive_features, period, y_true, clusters, people=counts)
     return RunningAudit(settings, new.counts[:0])._with_periods(new)

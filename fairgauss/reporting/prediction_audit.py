@@ -15,10 +15,11 @@ import pandas as pd
 from ..data.attributes import Attribute, check_attribute
 from ..data.checks import check_confidence, from_polars, warn
 from ..data.group_probabilities import GroupProbabilities
-from ..data.groupings import find_references, groupings, select_columns
+from ..data.groupings import find_references, groupings, in_bands, select_columns, with_unknown
 from ..evidence.certificate import Certificate
 from ..evidence.certifying import certify_probable, certify_question, read_sensitive
-from ..evidence.group_rates import Outcomes, group_rates, ratios_by_cutoff
+from ..evidence.count_tables import counted_rows, with_counts
+from ..evidence.group_rates import Outcomes, group_rates, rates_in_strata, ratios_by_cutoff
 from ..evidence.lists import read_in_lists
 from ..evidence.measures import Constraint
 from ..evidence.overall_gaps import overall_gaps
@@ -64,6 +65,7 @@ def measure(
     certificate: Certificate | None = None,
     reference: Any = None,
     X: pd.DataFrame | None = None,
+    within: str | None = None,  # The strata of every table. By default, a table has those of its rule
 ) -> PredictionAudit:
     "Every figure for predictions that have been read, with no record yet. The reports on models use it too."
     outcomes = Outcomes(question)
@@ -71,9 +73,15 @@ def measure(
     least = {part.attribute: part.min_group_size for part in reversed(parts)}
     chosen = {part.attribute: part.reference for part in reversed(parts)} | find_references(reference, tables)
     small, rates, unknown, references, cutoffs, revealing = {}, {}, {}, {}, {}, {}
+    strata_of = {part.attribute: part.within for part in reversed(parts) if part.within}
+    in_strata = {}
     for name, groups in tables.items():
         small[name] = replace(question, min_group_size=least.get(name, question.min_group_size)).small(groups)
         table, references[name] = group_rates(outcomes, groups, small[name], confidence, chosen.get(name))
+        if (column := within or strata_of.get(name)) and "impact_ratio" in table:
+            strata = with_unknown(in_bands(select_columns(question.attribute, [column])))
+            in_strata[name], pooled = rates_in_strata(outcomes, groups, strata, references[name]["impact_ratio"])
+            table = table.join(pooled).rename_axis(name)
         rates[name], unknown[name] = table.iloc[:-1], table.iloc[-1:]
         if outcomes.scores is not None and question.policy.top_k is None and (~small[name]).sum() > 1:
             cutoffs[name] = ratios_by_cutoff(outcomes, groups, ~small[name], chosen.get(name))
@@ -96,6 +104,7 @@ def measure(
         outcomes,
         question.attribute,
         withheld={name: too_few(groups, question) for name, groups in tables.items()},
+        strata=in_strata,
     )
 
 
@@ -140,9 +149,11 @@ def audit_predictions(
     pos_label: Any = None,
     lower_is_better: bool | None = None,
     as_classes: bool = False,
+    within: str | None = None,
+    counts: Any = None,
     sample_weight: Any = None,
     clusters: Any = None,
-    min_group_size: int | None = None,
+    min_group_size: float | None = None,
     ignore_unknown: bool = False,
     attribute_kinds: Any = None,
     reference: Any = None,
@@ -167,9 +178,13 @@ def audit_predictions(
         lower_is_better: Whether the scores under the cutoff are the ones selected, as for a risk. By default high
             scores are, unless `y_true` contradicts that.
         as_classes: Whether predictions that are whole numbers name classes, and are not grades.
+        within: A column of `sensitive_features`, such as the job, inside whose strata the groups are compared. It
+            needs no bound. With `rules`, give each its own.
+        counts: How many people each row stands for, if the rows are a table of counts, such as `tally` makes.
         sample_weight: How much of the population each row stands for. Only the proportions matter.
         clusters: An identifier for each row, shared by rows that are not independent, such as one person's.
         min_group_size: Groups with fewer rows are marked as small, and set aside in the verdict and the overall gaps.
+            They are listed all the same. A share, such as 0.02, is of the rows whose group is known.
         ignore_unknown: Set aside the rows whose attribute is unknown, even if as a group they break the bound.
         attribute_kinds: "category" or "quantity", or a dict of those by column. A column of over 20 whole numbers
             needs one.
@@ -188,15 +203,28 @@ def audit_predictions(
         ['sex', 'race', 'sex × race']
     """
     stated = stated_rules(rules, bound, constraint, min_group_size)
+    if within is not None and rules is not None:
+        raise ValueError("within goes with bound, or with no rule. In a list of rules, give each its own.")
+    stated = [replace(rule, within=within) for rule in stated] if within else stated
+    laid_out = stated or ([Rule(None, 0.5, within=within)] if within else [])  # it says only which column is the strata
+    per_person = {
+        "sample_weight": sample_weight,
+        "clusters": clusters,
+        "selection_rate": selection_rate,
+        "top_k": top_k,
+    }
+    columns = {"y_pred": y_pred, "y_true": y_true}
+    counts, sensitive_features, (y_pred, y_true) = counted_rows(counts, sensitive_features, columns, X=X, **per_person)
     policy = DecisionPolicy(threshold, selection_rate, pos_label, lower_is_better, as_classes)
     groups = sensitive_features if isinstance(sensitive_features, GroupProbabilities) else None
     attribute = (
-        unrecorded(groups) if groups else read_sensitive(sensitive_features, attribute_kinds, stated, keep_all=True)
+        unrecorded(groups) if groups else read_sensitive(sensitive_features, attribute_kinds, laid_out, keep_all=True)
     )
     attribute.check_quantities()
     X = None if X is None else pd.DataFrame(from_polars(X))
     others = {"y_pred": y_pred, "y_true": y_true, "X": None if X is None else range(len(X))}
     rows = read_rows(attribute, policy, sample_weight, clusters, min_group_size, **others)
+    rows = with_counts(rows, counts, stated)
     if X is not None and clusters is None:
         rows = with_repeats(rows, X, y_pred, rules=stated)
     decides = any(rule.measure.on_decisions for rule in stated)
@@ -204,29 +232,34 @@ def audit_predictions(
     _check_tables(question)
     audit: PredictionAudit | ProbabilityAudit
     if groups:
+        if within is not None:
+            raise ValueError("GroupProbabilities need not hold inside each stratum, so they take no within.")
         if reference is not None:
             raise ValueError("With GroupProbabilities, give the reference to a Rule.")
         rates = ProbableRates(question, groups)
         certificate = certify_probable(rates, stated, confidence, ignore_unknown) if stated else None
         audit = ProbabilityAudit(rates.table(), certificate, {}, [])
     else:
-        tables = table_groupings(attribute, stated)
+        tables = table_groupings(attribute, laid_out)
         certificate = certify_question(question, stated, confidence, ignore_unknown) if stated else None
-        audit = measure(question, tables, check_confidence(confidence), certificate, reference, X)
+        audit = measure(question, tables, check_confidence(confidence), certificate, reference, X, within)
     notes = [] if stated else list(question.notes)
     for note in notes:
         warn(note)
-    data = {"y_true": y_true, "sample_weight": sample_weight, "clusters": clusters, "lists": lists}
+    data = {"y_true": y_true, "sample_weight": sample_weight, "clusters": clusters, "lists": lists, "counts": counts}
     given = [f"{name}={name}" for name, value in (data | {"X": X}).items() if value is not None]
     settings = {"rules": rules, "bound": bound, "constraint": constraint, "confidence": confidence}
     settings |= vars(policy) | {
         "top_k": top_k,
+        "within": within,
         "as_classes": as_classes or None,
         "ignore_unknown": ignore_unknown or None,
     }
     settings |= {"min_group_size": min_group_size, "attribute_kinds": attribute_kinds, "reference": reference}
     record = table_record(y_pred, groups.values if groups else attribute, *data.values())
-    record["Rows"] = f"{len(question):,}" + ("" if question.weight is None else ", weighted")
+    record["Rows"] = (
+        f"{question.size():,}" + ", weighted" * question.is_weighted + ", from counts" * (counts is not None)
+    )
     record |= {} if X is None else {"Features": ", ".join(map(str, X))}
     record["Attribute as an input"] = "Not known: the audit sees only the predictions"
     record |= decision_record(Outcomes(question)) | run_record()

@@ -14,8 +14,9 @@ import pandas as pd
 from ..data.group_probabilities import ASSUMPTIONS
 from ..evidence.certificate import Certificate
 from ..metrics.question import FEWEST_SHOWN
-from .audit_result import certificate_verdict, rule_table
-from .page import Block, Report, Table, Verdict, records, render_page
+from .answers import answer_text, certificate_verdict
+from .page import Block, Page, Report, Table, Verdict, records
+from .record import about
 from .withholding import without_figures
 from ..storage.atomic_writes import PathLike
 from ..storage.table_files import write_table
@@ -45,17 +46,20 @@ class ProbabilityAudit(Report):
     notes: list[str]
 
     def __repr__(self) -> str:
-        return "\n\n".join(
-            [self.table.round(3).to_string(), *(self.certificate.paragraphs if self.certificate else [])]
-        )
+        in_full = self.certificate.paragraphs if self.certificate else []
+        return "\n\n".join([answer_text(self._verdict), self.table.round(3).to_string(), *in_full])
+
+    @property
+    def _verdict(self) -> Verdict:
+        if self.certificate is None:
+            return Verdict("none", "No bound was stated, so there is no verdict", [], self.notes)
+        return certificate_verdict(self.certificate, [], self.notes)
 
     @property
     def _passed_on(self) -> pd.DataFrame:
         return without_figures(self.table, self.table.index[self.table.n < FEWEST_SHOWN], ["n"])
 
-    def _page(self, whole: bool) -> str:
-        c = self.certificate
-        no_verdict = Verdict("none", "No bound was stated, so there is no verdict", [], self.notes)
+    def _page(self) -> Page:
         shares = self._passed_on.drop(columns="n").map(lambda rate: "–" if pd.isna(rate) else f"{rate:.1%}")
         cells = {
             "Expected rows": self.table.n.map("{:,.0f}".format),
@@ -65,14 +69,11 @@ class ProbabilityAudit(Report):
         }
         note = " ".join(f"The {name} estimate is right if, {words}." for name, words in ASSUMPTIONS.items())
         note += " The range needs only that the probabilities are calibrated. None of these shows sampling error."
-        sections: dict[str, list[Block]] = {
-            "The rules": rule_table(c.findings if c else []),
-            "What was audited": [self.record],
-            "Who is selected": [Table("Each group's selection rate", pd.DataFrame(cells).rename_axis("Group"), note)],
-        }
-        lead = "This page compares how a system treats groups that are known only as probabilities."
-        return render_page(
-            "Fairness audit", lead, certificate_verdict(c, [], self.notes) if c else no_verdict, sections, whole
+        rates: list[Block] = [Table("Each group's selection rate", pd.DataFrame(cells).rename_axis("Group"), note)]
+        top = about("Decisions", self.record, f"{self.table.n.sum():,.0f} rows")
+        lead = "The groups are known only as probabilities."
+        return Page(
+            "Fairness audit", top, lead, self._verdict, {"What was audited": [self.record]}, {"Who is selected": rates}
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -13,16 +13,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.checks import FairGaussWarning, check_rows, from_polars
+from ..data.checks import Array, FairGaussWarning, from_polars
 from ..data.groupings import select_columns
 from ..data.sample import take_rows
 from ..data.tables import split_column, split_sensitive
 from ..estimators.certifying_fit import answered
+from ..estimators.copies import overlaps
+from ..estimators.new_rows import certify_new_rows
 from ..estimators.reading import estimator_rules, split_attribute, with_exposure
 from ..evidence.certificate import Certificate
 from ..evidence.group_rates import Outcomes
+from ..evidence.repeats import with_repeats
 from ..evidence.rules import Rule
 from ..metrics.question import Question, read_rows
 from ..metrics.scorecards import predictive_card
@@ -31,13 +36,15 @@ from .audit_result import PredictionAudit
 from .changes import leaning
 from .fit_page import BeforeAndAfter, FitSummary, ModelOutputs, fit_page
 from .front_plots import figure_name
+from .page import STATUSES
 from .prediction_audit import decision_record, measure, table_groupings
 from .record import call_text, run_record, table_record
 from .trade_offs import alternatives, what_changed
 from ..storage.saved_types import is_keras_object
 
-# %% ../../nbs/reporting/12_report.ipynb #d9dd2cce
+# %% ../../nbs/reporting/12_report.ipynb #4e8e3972
 _OTHER_ROWS = "These are not the rows that the model was fitted on, in the same order"
+_NOR_NEW = "Nor are they all new to it. If they are, pass new_rows=True."
 
 
 def _with_outcomes(rows: Question, y: Any, classes: list[Any]) -> Question:
@@ -46,14 +53,31 @@ def _with_outcomes(rows: Question, y: Any, classes: list[Any]) -> Question:
         return rows
     y = np.ravel(y)
     known = ~pd.isna(y)
+    if classes and (unseen := known & ~pd.Index(y).isin(classes)).any():
+        raise ValueError(f"y has {y[unseen][0]!r}, which is not among the model's classes, {classes}.")
     numbers = np.where(known, pd.Index(classes).get_indexer(y) if classes else y, 0).astype(int if classes else float)
     return replace(rows, y=numbers, labelled=None if known.all() else known)
 
 
-def _check_checksums(kept: dict[str, str], found: dict[str, str]) -> None:
-    for name, checksum in found.items():
-        if kept.get(name, checksum) != checksum:
-            raise ValueError(f"{_OTHER_ROWS}: {name} differs.")
+def _are_the_fits_own(model: Any, table: Any, rows: Question, is_vouched_new: bool) -> bool:
+    "Whether these are the rows that were given to `fit`. If not, they must be new to the model."
+    at, sketch = model.certificate_rows_, model._row_sketch
+    n_fitted = sketch["n_rows"] if sketch else max(sum(getattr(model, "split_sizes_", {}).values()), at.max() + 1)
+    if is_vouched_new:
+        return False
+    if model._held_out_checksums is None:  # an older file, whose figures are checked instead
+        return bool(len(rows) > at.max())
+    kept = model._held_out_checksums
+    found = model._checksums(table, rows[at]) if len(rows) > at.max() else {"X": ""}
+    differing = [name for name, checksum in found.items() if kept.get(name, checksum) != checksum]
+    if not differing:
+        return True
+    is_seen = (
+        overlaps(sketch, model.table_.encode(model._frame(table, reset=False))) if sketch else len(rows) == n_fitted
+    )
+    if is_seen or differing[0] != "X":
+        raise ValueError(f"{_OTHER_ROWS}: {differing[0]} differs. {_NOR_NEW}")
+    return False
 
 
 def _check_figures(c: Certificate, audit: PredictionAudit, outputs: ModelOutputs, classifies: bool) -> None:
@@ -65,7 +89,7 @@ def _check_figures(c: Certificate, audit: PredictionAudit, outputs: ModelOutputs
         card = predictive_card(known.y, outputs.z[rows.known], classifies, outputs.threshold, known.weight)
         same &= all(np.isclose(value, c.metrics.get(name, value), rtol=1e-4, atol=1e-5) for name, value in card.items())
     if not same:
-        raise ValueError(f"{_OTHER_ROWS}: its figures differ.")
+        raise ValueError(f"{_OTHER_ROWS}: its figures differ. If they are new to it, pass new_rows=True.")
 
 # %% ../../nbs/reporting/12_report.ipynb #f4ba7dd2
 def _model_record(model: Any, n: int) -> dict[str, str]:
@@ -94,30 +118,41 @@ def _model_record(model: Any, n: int) -> dict[str, str]:
     }
 
 
+def _as_typed(value: Any) -> str:
+    "A setting as it would be typed. An estimator shows what was set in it, in full."
+    if isinstance(value, BaseEstimator) and type(value).__module__.startswith("xgboost"):
+        usual = type(value)().get_params()
+        own = {name: each for name, each in value.get_params().items() if repr(each) != repr(usual.get(name))}
+        return call_text(type(value).__name__, [], own)
+    if isinstance(value, Pipeline):
+        return f"Pipeline([{', '.join(f'({name!r}, {_as_typed(step)})' for name, step in value.steps)}])"
+    return value.__repr__(N_CHAR_MAX=10_000) if type(value).__repr__ is BaseEstimator.__repr__ else repr(value)
+
+
 def _fit_command(model: Any, data: dict[str, Any], q: Any) -> str:
     given = {name: repr(value) if isinstance(value, str) else name for name, value in data.items() if value is not None}
     names = ["X", *(f"{name}={text}" for name, text in given.items())]
     defaults = inspect.signature(type(model)).parameters
     settings = model.get_params(deep=False).items()
-    changed = [f"{name}={value!r}" for name, value in settings if repr(value) != repr(defaults[name].default)]
+    changed = [f"{name}={_as_typed(value)}" for name, value in settings if repr(value) != repr(defaults[name].default)]
     by_name = q is None or isinstance(q, str) or (isinstance(q, list) and len(q) < 10)
     fit = call_text("fit", [*names, f"sensitive_features={q!r}" if by_name else "sensitive_features=q"], {})
     return " ".join(f"{call_text(f'fg.{type(model).__name__}', changed, {})}.{fit}".split())
 
-# %% ../../nbs/reporting/12_report.ipynb #db5081a4
+# %% ../../nbs/reporting/12_report.ipynb #bc4a3d58
 def _audit_both(
-    model: Any, X: Any, q: Any, rows: Question, rules: list[Rule], features: pd.DataFrame
+    model: Any, c: Certificate, X: Any, inputs: Any, rows: Question, rules: list[Rule], at: Array
 ) -> tuple[PredictionAudit, BeforeAndAfter]:
-    "The fair model's audit, and the two models side by side. `rows` are all of them, and `features` the held-out ones."
-    c, at, classes = model.certificate_, model.certificate_rows_, model._ordered_classes()
-    fair, baseline = model._predictor, model._baseline
-    inputs = take_rows(model.encode(X, sensitive_features=q), at)
-    before, after = (ModelOutputs(each.outputs(inputs), each.threshold) for each in (baseline, fair))
+    "The fair model's audit, and the two models side by side, on those of `rows` that are `at` these positions."
+    classes, fair, baseline = model._ordered_classes(), model._predictor, model._baseline
+    before, after = (ModelOutputs(each.outputs(take_rows(inputs, at)), each.threshold) for each in (baseline, fair))
     tables = {name: groups[at] for name, groups in table_groupings(rows.attribute, rules).items()}
     *_, groups = table_groupings(
         select_columns(rows.attribute, rules[0].columns or rows.attribute.coding.names)
     ).values()
     held_out = rows[at]
+    features = pd.DataFrame(fair.as_table(X)).iloc[at]
+    features = features[[name for name in getattr(model, "feature_names_in_", features) if name in features]]
 
     def audit(outputs: ModelOutputs, features: pd.DataFrame | None) -> PredictionAudit:
         question = answered(held_out, outputs.z, outputs.threshold, held_out.y, classes, fair.scale)
@@ -125,73 +160,85 @@ def _audit_both(
         return measure(replace(question, policy=fixed), tables, c.confidence, c, X=features)
 
     pair = BeforeAndAfter(before, after, audit(before, None), tables, groups[at], classes, fair.scale, model.mu_ != 0)
-    if (stake := getattr(getattr(model, "objective", None), "stake", None)) is not None:
-        pair = replace(pair, stake=read_stakes(X, stake)[at])
+    pair = replace(pair, stake=held_out.stake)
     if pair.is_changed and (plain := fair.plain_features(X)) is not None:
         pair = replace(pair, leaning=leaning(baseline.model, fair.model, take_rows(plain, at)))
     return audit(after, features), pair
 
 
-def _summary(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any, exposure: Any) -> FitSummary:
-    c, classes = model.certificate_, model._ordered_classes()
-    table = model._predictor.as_table(X)
-    n = check_rows(X=table, y=y)
-    if c is None or n <= model.certificate_rows_.max():
-        raise ValueError("A report needs a model fitted with sensitive_features, and the rows that it was fitted on.")
+def _read(model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any, exposure: Any, rules: list[Rule]) -> Question:
+    "The rows, as the fit read its own."
+    c = model.certificate_
     if c.weighted and weight is None:
         raise ValueError("The model was fitted with sample_weight, so the report needs it too.")
-    if c.has_exposure != (exposure is not None):
+    if c.has_exposure != (exposure is not None) and y is not None:
         raise ValueError(
-            f"The model was fitted {'with' if c.has_exposure else 'without'} exposure, and so must its report be made."
+            f"The model was fitted {'with' if c.has_exposure else 'without'} exposure, and its report must agree."
         )
-    at = model.certificate_rows_
-    command = _fit_command(model, {"y": y, "sample_weight": weight, "clusters": clusters, "exposure": exposure}, q)
-
-    rules = estimator_rules(model, decides=bool(classes))
     _, attribute = split_attribute(X, q, rules, model.attribute_kinds)
-    _, q = split_sensitive(X, list(attribute.coding.names) if q is None else q)
-    _, weight = split_column(X, weight, "sample_weight")
-    _, clusters = split_column(X, clusters, "clusters")
-    rows = _with_outcomes(
-        read_rows(attribute, model._policy(), weight, clusters, c.min_group_size, X=table), y, classes
+    columns = {"sample_weight": weight, "clusters": clusters, "exposure": exposure}
+    weight, clusters, exposure = (split_column(X, each, name)[1] for name, each in columns.items())
+    table = model._predictor.as_table(X)
+    rows = read_rows(attribute, model._policy(), weight, clusters, c.min_group_size, X=table, y=y, exposure=exposure)
+    if (stake := getattr(getattr(model, "objective", None), "stake", None)) is not None:
+        rows = replace(rows, stake=read_stakes(X, stake))
+    return with_exposure(_with_outcomes(rows, y, model._ordered_classes()), exposure)
+
+
+def _summary(
+    model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any, exposure: Any, new_rows: bool
+) -> FitSummary:
+    fitted, classes = model.certificate_, model._ordered_classes()
+    if fitted is None:
+        raise ValueError("A report needs a model fitted with sensitive_features.")
+    command = _fit_command(model, {"y": y, "sample_weight": weight, "clusters": clusters, "exposure": exposure}, q)
+    rules = estimator_rules(model, decides=bool(classes))
+    table, rows = model._predictor.as_table(X), _read(model, X, y, q, weight, clusters, exposure, rules)
+    _, q = split_sensitive(X, list(rows.attribute.coding.names) if q is None else q)
+    are_its_own = _are_the_fits_own(model, table, rows, new_rows)
+    inputs = model.encode(X, sensitive_features=q)
+    names = " and ".join(rows.attribute.coding.names).replace("sensitive_features", "the sensitive attribute")
+    subject = (
+        f"This model predicts {getattr(y, 'name', None) or 'the target'}, with a bound on its dependence on {names}."
     )
-    rows = with_exposure(rows, split_column(X, exposure, "exposure")[1])
-    if model._held_out_checksums is not None:
-        _check_checksums(model._held_out_checksums, model._checksums(table, rows[at]))
-
-    features = pd.DataFrame(table).iloc[at]
-    features = features[[name for name in getattr(model, "feature_names_in_", features) if name in features]]
-    audit, pair = _audit_both(model, X, q, rows, rules, features)
-    if model._held_out_checksums is None:
+    if are_its_own:
+        c, at = fitted, model.certificate_rows_
+        used = f"{len(at):,} held-out rows of the fit's {len(rows):,}"
+        subject += " The figures are from held-out rows."
+    else:
+        if clusters is None:
+            rows = with_repeats(rows, pd.DataFrame(table), model.predict(X, sensitive_features=q), rules=rules)
+        c, at = certify_new_rows(model, X, inputs, rows, rules), np.arange(len(rows))
+        used = f"{len(rows):,} new rows"
+        subject += f" The figures are from these new rows alone. The fit's own status was “{STATUSES[fitted.status]}”."
+    if c.test == "cross-fitted":
+        used = f"the fit's {len(rows):,} rows, of which {len(at):,} were held out"
+        subject += " The verdict also counts the training rows, so its rates are more precise than the groups' tables."
+    audit, pair = _audit_both(model, c, X, inputs, rows, rules, at)
+    if are_its_own and model._held_out_checksums is None:
         _check_figures(c, audit, pair.after, bool(classes))
-
-    facts = table_record(table, y, q, weight) | _model_record(model, n)
+    facts = table_record(table, y, q, rows.weight) | _model_record(model, len(rows))
+    facts |= {} if are_its_own else {"Test": "On new rows, which were given for this page"}
     facts |= decision_record(Outcomes(replace(audit.outcomes.question, policy=rows.policy)))
     facts |= run_record() | {"Command": command}
-    names = " and ".join(attribute.coding.names).replace("sensitive_features", "the sensitive attribute")
-    subject = (
-        f"This model predicts {getattr(y, 'name', None) or 'the target'}, with a bound on its dependence on {names}. "
-        "The figures are from held-out rows."
-    )
-    if c.test == "cross-fitted":
-        subject += " The verdict also counts the training rows, so its rates are more precise than the groups' tables."
     caveat = ""
-    if c.n_clusters is not None and clusters is None:
+    if c.n_clusters is not None and rows.cluster is None:
         caveat = "The verdict allows for the clusters, but the tables do not, since none were given for this page."
-    tried = alternatives(model.frontier_, c, in_sequence=model.confidence is not None and c.limit is not None)
-    cards = c.baseline_metrics, c.metrics
-    return FitSummary(subject, audit, facts, tried, what_changed(c, model.mu_), cards, pair, caveat=caveat)
+    tried = alternatives(model.frontier_, fitted, in_sequence=model.confidence is not None and fitted.limit is not None)
+    cards = (c.baseline_metrics, c.metrics) if c.metrics else ()
+    return FitSummary(subject, audit, facts, tried, what_changed(c, model.mu_), cards, pair, caveat=caveat, rows=used)
 
 
 def estimator_summary(
     model: Any, X: Any, y: Any, q: Any, weight: Any, clusters: Any, exposure: Any = None, **options: Any
 ) -> FitSummary:
-    "What a report says about a fitted estimator, given the arguments of its `fit` again."
+    "What a report says about a fitted estimator, given the arguments of its `fit` again, or new rows."
+    new_rows = options.pop("new_rows", False)
     if options:
         raise TypeError(f"An estimator's report follows the rule of its fit, so it takes no {' or '.join(options)}.")
     check_is_fitted(model)
     with warnings.catch_warnings(action="ignore", category=FairGaussWarning):  # the fit gave them already
-        return _summary(model, from_polars(X), y, q, weight, clusters, exposure)
+        return _summary(model, from_polars(X), y, q, weight, clusters, exposure, new_rows)
 
 # %% ../../nbs/reporting/12_report.ipynb #baeca7fc
 def render_report(
@@ -203,6 +250,8 @@ def render_report(
     sample_weight: Any = None,
     clusters: Any = None,
     exposure: Any = None,
+    system: str | None = None,
+    data: str | None = None,
     record: dict[str, str] | None = None,
     **options: Any,
 ) -> str:
@@ -210,15 +259,19 @@ def render_report(
 
     Args:
         model: A `FairClassifier` or `FairRegressor` that was fitted with `sensitive_features`, or a `FairModelWrapper`.
-        X: For an estimator, the rows that it was fitted on. For a wrapper, rows that it has never seen; or, if it was
+        X: For an estimator, the rows that it was fitted on, or new ones such as your own test set; the page says which.
+            For a wrapper, rows that it has never seen; or, if it was
             trained to a bound, the rows given to `fit`.
         y: Their targets, if there are any.
         sensitive_features: Their attribute, as it was given to `fit`. By default, the columns that `rules` name.
         sample_weight: Their weights, if they have any.
         clusters: Their clusters, if they have any.
         exposure: Their exposure, if a regressor was fitted with one.
-        record: Facts to add to the page's record, or to replace in it, such as `{"Data": "loans.csv"}`.
-        **options: For a wrapper with one weight: `bound` and the other options of `audit_predictions`; `baseline`, a
+        system: A name for the model, for the top of the page.
+        data: A name for the data.
+        record: Facts to add to the page's record, or to replace in it, such as `{"Owner": "Credit risk"}`.
+        **options: For an estimator, `new_rows=True` vouches for rows that look like the fit's own.
+            For a wrapper with one weight: `bound` and the other options of `audit_predictions`; `baseline`, a
             Keras model that was trained with no penalty; and `alternatives`, a sweep's `results`.
 
     Returns:
@@ -231,11 +284,11 @@ def render_report(
     """
     if sensitive_features is None and getattr(model, "rules", None) is None:
         raise TypeError("render_report needs sensitive_features.")
-    data = X, y, sensitive_features, sample_weight, clusters
+    given = X, y, sensitive_features, sample_weight, clusters
     if is_keras_object(model):
         if exposure is not None:
             raise TypeError("exposure is for a FairRegressor. A wrapper takes the rate as y, with sample_weight.")
         from fairgauss.reporting.wrapper_summary import wrapper_summary  # here, so that other reports need no Keras
 
-        return fit_page(wrapper_summary(model, *data, **options), record or {})
-    return fit_page(estimator_summary(model, *data, exposure, **options), record or {})
+        return fit_page(wrapper_summary(model, *given, **options), record or {}).named(system, data).html()
+    return fit_page(estimator_summary(model, *given, exposure, **options), record or {}).named(system, data).html()

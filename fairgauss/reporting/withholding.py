@@ -24,7 +24,7 @@ def too_few(groups: Attribute, rows: Sample) -> list[str]:
     "The labels of those `groups` of the `rows` whose figures are withheld. The unknown rows are one more group."
     everyone = with_unknown(groups)
     counted = slice(None) if rows.weight is None else rows.weight > 0
-    sizes = group_sizes(everyone[counted], None if rows.cluster is None else rows.cluster[counted])
+    sizes = group_sizes(everyone[counted], None if rows.cluster is None else rows.cluster[counted], rows.count)
     return [label for label, size in zip(everyone.coding.labels, sizes, strict=True) if size < FEWEST_SHOWN]
 
 

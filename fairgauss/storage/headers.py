@@ -27,7 +27,8 @@ def check_size(path: Path, n_bytes: int = 0, rows: int = 0, columns: int = 0) ->
     if n_bytes > MAX_BYTES or rows > MAX_ROWS or rows * columns > MAX_CELLS:
         raise ValueError(
             f"{path} is over the limit of 256 MiB unpacked, {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. "
-            "Use a sample, or the Python interface."
+            "To audit it, make a table of counts with fairgauss.tally, and pass --count. Otherwise use a sample, or "
+            "the Python interface."
         )
 
 

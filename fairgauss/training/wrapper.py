@@ -99,7 +99,7 @@ class FairModelWrapper(PenalisedModel):
         selection_rate: float | None = None,
         pos_label: int | None = None,
         confidence: float | None = None,
-        min_group_size: int | None = None,
+        min_group_size: float | None = None,
         ignore_unknown: bool = False,
         attribute_kinds: Any = None,
         warmup_epochs: int | None = None,

@@ -18,3 +18,4 @@ trials: 2000
 splits: 10
 whole_fits: 300
 table_fits: 20
+reviews: 200

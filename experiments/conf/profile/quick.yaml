@@ -18,3 +18,4 @@ trials: 4
 splits: 1
 whole_fits: 1
 table_fits: 1
+reviews: 1

@@ -52,6 +52,8 @@ class ScoreSource:
 
     model: Any
     prefit: bool
+    columns: list[Any] | None = None  # Those that the model takes, if some of them are `held`
+    held: dict[Any, Any] | None = None
 
     @property
     def score_columns(self) -> list[Any]:
@@ -70,7 +72,7 @@ class ScoreSource:
         part = problem.rows[positions[order]]
         y = np.array(problem.classes)[part.y] if problem.classes else part.y
         rows = Sample(self.rows(problem, positions[order]), y, weight=part.loss_weight, cluster=part.cluster)
-        own = OwnModel(self.model, problem.columns)
+        own = OwnModel(self.model, self.columns or problem.columns, held=self.held)
         own, taught = train_own(own, problem.table, rows, bool(problem.classes), problem.seed)
         labels = problem.classes if taught.y is y else [sorted(problem.classes).index(each) for each in problem.classes]
         if fold is None:
@@ -81,7 +83,7 @@ class ScoreSource:
     def _hidden(self, own: OwnModel, problem: Problem, width: int) -> tuple[int, ...]:
         "The columns that the adjustment may not see, among the encoded features with the scores beside them."
         sources = source_columns(problem.table)
-        names = problem.columns or [column.name for column in problem.table.columns]
+        names = own.columns or [column.name for column in problem.table.columns]
         monotone = monotone_columns(own.model, names if own.table is None else own.table.names)
         if own.table is not None and monotone:
             monotone = {each.name for each in own.table.columns if monotone.intersection(own.table.names_of(each))}
