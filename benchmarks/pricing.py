@@ -87,7 +87,7 @@ def penalty_path(target: str, has_flow: bool, path: Path) -> Figures:
         dependence = Dependence([Cells(sex, np.eye(2) / np.bincount(sex, even) - 1, even)], even)
         unit = glm.curvature(glm.X @ beta).sum() * (glm.X @ beta).var()
         design = model[:-1].transform(_factors(test))
-        figures = {}
+        figures: Figures = {}
         for mu in [0, *LADDER[2:]]:
             beta = fit_penalised(glm, dependence, mu * unit, beta, flow_for) if mu else beta
             found = _tested(target, np.exp(design @ beta[:-1] + beta[-1]), test)

@@ -52,6 +52,7 @@ OPTIONS = {
     "classes": Option("three or more classes", "classes|column", {}),
     "columns": Option("several sensitive columns", "columns|attribute", {"attribute": ["group", "sex"]}),
     "late": Option("outcomes that are missing", "outcome|NaN", {}),
+    "counts": Option("`counts`", "count", {}),
     "exposure": Option("`exposure`", "exposure", {}),
     "probabilities": Option("`GroupProbabilities`", "probabilit", {"probabilities": ["a", "b", "c"]}),
 }
@@ -78,6 +79,7 @@ ROUTES = {
     "reweighted": Route("a reweighted model", A_FIT, '`FairClassifier` with scikit-learn and `method="retrain"`'),
     "logistic": Route("a retrained logistic regression", A_FIT, "The same, with a `LogisticRegression`"),
     "network": Route("the network", A_FIT, "`FairClassifier` with its default model"),
+    "review": Route("a review", f"{A_FIT}|review", "`review`"),
     "wrapper": Route("the wrapper", f"{A_FIT}|wrapper|penalty", "`FairModelWrapper` with `rules`"),
     "fit_command": Route("the `fit` command", A_FIT, "`fairgauss fit`"),
     "adjust_command": Route("the `adjust` command", A_FIT, "`fairgauss adjust`"),
@@ -116,7 +118,17 @@ ONE_CLASS = ["demographic_parity_ratio", "equal_opportunity_ratio", "recall_floo
 ONE_CLASS += ["false_positive_rate_parity", "precision_parity"]
 TWO_CLASSES_IN_A_FIT = ["error_rate_parity", "recall_floor"]
 RATIOS = ["demographic_parity_ratio", "equal_opportunity_ratio", "mean_ratio"]
-NOT_FOR_A_REGRESSOR = ["within", "lower_is_better", "pos_label", "decisions", "classes", "late", "probabilities"]
+NOT_FOR_A_REGRESSOR = [
+    "within",
+    "lower_is_better",
+    "pos_label",
+    "decisions",
+    "classes",
+    "late",
+    "probabilities",
+    "counts",
+]
+PER_PERSON = ["sample_weight", "clusters", "selection_rate", "top_k", "probabilities"]
 PARITY = ["demographic_parity", "demographic_parity_ratio"]
 
 REFUSED = [
@@ -127,16 +139,18 @@ REFUSED = [
     Refusal(["reweighted"], but(ON_SCORES, "mean_error_parity"), "Weights on rows steer decisions, and not scores."),
     Refusal(["wrapper"], ["recall_floor", "error_rate_parity"], "No penalty on dependence keeps it."),
     Refusal(REGRESSORS, but(ON_DECISIONS, "demographic_parity", "precision_parity"), "A regressor decides nothing."),
+    Refusal(["review"], but(ON_SCORES, "mean_error_parity"), "It compares models by their decisions."),
     # A route with an option
     Refusal(MONITORS, ["sample_weight", "clusters"], "A monitor's test counts independent rows, each once."),
     Refusal(MONITORS, ["selection_rate", "top_k"], "A monitor needs a fixed cutoff. Pass it the decisions."),
     Refusal(MONITORS, ["classes"], "A monitor counts one class against the rest.", unless="pos_label"),
     Refusal(["reweighted", "logistic"], ["classes"], "Reweighting and a GLM need two classes."),
+    Refusal(["review"], ["classes"], "It compares models at one volume, so it needs two classes."),
     Refusal(MONITORS + FITS, ["within"], "Only an audit pools strata."),
     Refusal(MONITORS + FITS, ["probabilities"], "Only an audit can do without each row's group."),
     Refusal(FITS, ["top_k"], "A model decides each row alone. Fit with `selection_rate`, and then audit the lists."),
     Refusal(["wrapper"], ["lower_is_better"], "Its outputs score the positive class."),
-    Refusal(but(FITS, *ON_GIVEN_SCORES), ["late"], "A model that is trained here needs every row's outcome."),
+    Refusal(but(FITS, *ON_GIVEN_SCORES, "review"), ["late"], "A model that is trained here needs every row's outcome."),
     Refusal(REGRESSORS, ["threshold", "selection_rate", "pos_label", "lower_is_better"], "A regressor has no classes."),
     # A measure with an option
     Refusal(["recall_floor", "distance_correlation"], ["reference", "within"], "It compares no pairs of groups."),
@@ -148,7 +162,9 @@ REFUSED = [
     Refusal(TWO_CLASSES_IN_A_FIT, ["classes"], "A fit keeps it by moving one cutoff.", on=FITS),
     Refusal(but(MEASURES, *PARITY), ["probabilities"], "Probabilities of groups bound only the selection rates."),
     Refusal(but(MEASURES, *RATIOS), ["one_sided"], "Only a ratio to a `reference` looks one way."),
+    Refusal(but(ON_SCORES, "score_parity"), ["counts"], "It needs a row for each person."),
     # Two options
+    Refusal(["counts"], PER_PERSON, "It needs a row for each person."),
     Refusal(["threshold"], ["selection_rate", "top_k"], "Each sets the cutoff."),
     Refusal(["selection_rate"], ["top_k"], "Each sets the cutoff."),
     Refusal(["decisions"], [*CUTOFFS, "lower_is_better"], "There are no scores to cut."),
@@ -165,6 +181,7 @@ CANNOT_BE_STATED = [
     Refusal(but(ROUTES, *REGRESSORS), ["exposure"], "Only a regressor has an exposure."),
     Refusal(["exposure"], but(MEASURES, *ON_SCORES[:3], "demographic_parity"), "No regressor keeps it."),
     Refusal(["exposure"], [*CUTOFFS, *NOT_FOR_A_REGRESSOR], "No regressor takes it."),
+    Refusal(FITS, ["counts"], "A fit takes a row for each person."),
     Refusal(FITS, ["decisions"], "A fit makes its own decisions."),
     Refusal([*REGRESSORS, "adjust_command"], ["classes"], "It has one column of scores."),
     Refusal(["audit_command", "monitor_command"], ["classes"], "It reads one column.", unless="decisions"),
@@ -216,6 +233,9 @@ ALSO = [
 ]
 
 
+NEVER = {"score_parity", "counts", "within"}  # Any two of these work, and all three are refused
+
+
 @cache
 def entries(pair):
     """What the two lists say about a pair."""
@@ -257,7 +277,7 @@ def cover(pairs, routes):
         extras = [extra for size in range(room + 1) for extra in combinations(OPTIONS, size)]
         candidates = list(cases_with(pair, routes, extras))
         rng.shuffle(candidates)
-        working = list(islice((case for case in candidates if not conflicts(case)), 150))
+        working = list(islice((case for case in candidates if not conflicts(case) and NEVER - {*case.parts}), 150))
         working = working or [case for case in cases_with(pair, routes, settling) if not conflicts(case)]
         chosen.append(max(working, key=lambda case: len(case.pairs - covered)))
         covered |= chosen[-1].pairs
@@ -291,7 +311,7 @@ def words(name):
 GUIDE = Path(__file__).parent.parent / "nbs/guides/19_what_works_with_what.ipynb"
 FAMILIES = {
     "fits": FITS,
-    "fits that train their own scores": but(FITS, *ON_GIVEN_SCORES),
+    "fits that train their own scores": but(FITS, *ON_GIVEN_SCORES, "review"),
     "regressors": REGRESSORS,
     "monitors": MONITORS,
     "any measure but demographic parity and its ratio": but(MEASURES, *PARITY),
@@ -376,6 +396,8 @@ def guide_sections():
             f"Only a network uses {', '.join(some)} and {last}, so an estimator with any other model refuses them.",
             "A fit that adjusts or retrains may take a [cross-fitted test](../22_spending_rows.ipynb) under any measure"
             " on decisions, with any of these options.",
+            "`counts` is for audits and monitors. With `within`, it takes only measures on decisions.",
+            "The stages of a process take no `--target`, `--selection-rate`, `--top-k` or `--probability`.",
             "`exposure` is for regressors, and for `fit` and `adjust` with a numeric target.",
             "The commands read one column of predictions, so `audit` and `monitor` take several classes by name.",
         ],

@@ -1,6 +1,7 @@
 """How each route of combinations.py is taken, as a user would take it, and the table that it is taken on."""
 
 import contextlib
+import copy
 import io
 import json
 import tempfile
@@ -23,8 +24,14 @@ from fairgauss.cli import main
 
 FEATURES = ["x", "u"]
 OF_A_RULE = ["attribute", "reference", "one_sided", "within", "min_group_size"]
-NAME_A_COLUMN = ["sample_weight", "clusters", "lists"]
-FLAGS = {"sample_weight": "weight", "clusters": "cluster", "lists": "list", "probabilities": "probability"}
+NAME_A_COLUMN = ["sample_weight", "clusters", "lists", "counts"]
+FLAGS = {
+    "counts": "count",
+    "sample_weight": "weight",
+    "clusters": "cluster",
+    "lists": "list",
+    "probabilities": "probability",
+}
 
 
 @cache
@@ -79,6 +86,8 @@ def make_table(case, n=None):
     if case.route in REGRESSORS:
         table["years"] = rng.uniform(0.2, 1, n) if "exposure" in case.options else 1.0
         table["y"] = table.years * np.exp(0.3 * merit + 0.1 * rng.normal(size=n))
+    if "counts" in case.options:
+        table = table[: n // 2].assign(twins=row[: n // 2]).loc[np.repeat(row[: n // 2], 2)].reset_index(drop=True)
     return table
 
 
@@ -142,7 +151,19 @@ class Call:
 # The functions
 
 
+def _as_counts(call):
+    """With counts, the same call on a table whose twin rows are one."""
+    if "counts" not in call.case.options:
+        return call
+    counted = copy.copy(call)
+    counted.table = call.table.groupby("twins").head(1).assign(people=2)
+    counted.options = call.options | {"counts": "people"}
+    return counted
+
+
 def _test(function, call, **more):
+    call = _as_counts(call)
+    more = {name: call.table[column] for name, column in more.items()}
     scores, decisions = given_predictions(call.case, call.table)
     y_pred = decisions if scores is None else scores.to_numpy()
     attribute = call.attribute(call.table)
@@ -163,7 +184,7 @@ def audit(call):
 
 
 def monitor(call):
-    return _on_given(call, _test(fg.monitor, call, period=call.table.month).findings)
+    return _on_given(call, _test(fg.monitor, call, period="month").findings)
 
 
 # The fits
@@ -218,6 +239,15 @@ def estimator(call, population=None):
     X = table[_features(call)]
     model.fit(X, outcomes(table), sensitive_features=call.attribute(table), certificate_rows=held_out, **of_rows)
     return _predicted(call, model, model.certificate_.findings, population)
+
+
+def review(call):
+    """The unchanged model's findings. test_review.py shows that each alternative's are of the same question."""
+    table, older = call.table, make_table(call.case, 1000)
+    options = call.keywords() | {"rules": call.rules(), "sensitive_features": call.attribute(table), "random_state": 0}
+    fitted = LogisticRegression().fit(older[FEATURES], older.y)
+    model = fg.review(fitted, table[FEATURES], outcomes(table), **options).models["unchanged"]
+    return _predicted(call, model, model.certificate_.findings, table.iloc[model.certificate_rows_])
 
 
 def wrapper(call):
@@ -277,6 +307,7 @@ def _flags(options):
 
 def _run(name, call, folder, columns, *more):
     """Write the columns that a command needs and its rules, and run it."""
+    call = _as_counts(call)
     options = dict(call.options)
     columns = [*columns, "y", *(options[key] for key in NAME_A_COLUMN if key in options)]
     table = call.table.assign(y=outcomes(call.table))

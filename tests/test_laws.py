@@ -232,7 +232,10 @@ def test_a_fit_keeps_to_its_options(case):
     """These leave no mark on the figure, once the model's decisions are given. The first law checks the others."""
     answer, arguments = answer_to(case), case.arguments
     [finding] = answer.findings
-    assert finding.confidence == arguments.get("confidence", 0.95)
+    confidence = arguments.get("confidence", 0.95)
+    assert finding.confidence == (
+        pytest.approx(1 - (1 - confidence) / 3, abs=1e-3) if case.route == "review" else confidence
+    )
     assert finding.n_clusters == (answer.rows.person.nunique() if "clusters" in arguments else None)
     if case.route in REGRESSORS or "classes" in case.options:
         return

@@ -48,7 +48,7 @@ def _booster(path: Path, frame: pd.DataFrame) -> Any:
         )
     except (UnicodeError, refusal):
         raise ValueError(f"{path} is not a model that LightGBM saved as text, or XGBoost as .json or .ubj.") from None
-    if not set(declared_names(booster) or [None]) <= {*frame, *(str(name).replace(" ", "_") for name in frame)}:
+    if not set(declared_names(booster) or [""]) <= {*frame, *(str(name).replace(" ", "_") for name in frame)}:
         raise ValueError(
             f"The model in {path} must name its columns as the file does, and it names {declared_names(booster)[:10]}."
         )

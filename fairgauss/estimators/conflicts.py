@@ -34,7 +34,12 @@ def conflict_notes(selection: Selection, learner: Learner) -> list[str]:
     def affordable(candidates: Iterable[Candidate]) -> bool:
         return any(candidate.gap <= NEAR * judge.bound and candidate.merit >= half for candidate in candidates)
 
-    if len(judge.rules) == 1 or half <= selection.constant.merit or affordable(selection.candidates):
+    if (
+        len(selection.candidates) == 1
+        or len(judge.rules) == 1
+        or half <= selection.constant.merit
+        or affordable(selection.candidates)
+    ):
         return []
     at_fault = smallest_conflict(
         len(judge.rules), lambda dropped: affordable(learner.offer(selection.task, judge.without(dropped)))

@@ -70,7 +70,7 @@ def sketch_of(X: Array) -> dict[str, Any]:
     hashes, repeats = np.unique(
         _row_hashes(X) >> np.uint64(24) if X.shape[1] else np.zeros(len(X), int), return_counts=True
     )
-    n_single, n_pairs = np.count_nonzero(repeats == 1), np.count_nonzero(repeats == 2)
+    n_single, n_pairs = int(np.sum(repeats == 1)), int(np.sum(repeats == 2))
     chance = 2 * (n_pairs + 2 * n_pairs**0.5 + 1) / max(n_single, 1) / len(X)  # that one new row matches a given one
     return {"n_rows": len(X), "hashes": hashes[repeats == 1][:1000].astype(np.int64), "chance": float(chance)}
 

@@ -6,6 +6,7 @@
 __all__ = ['ModelOutputs', 'BeforeAndAfter', 'FitSummary', 'comparison_table', 'scores_figure', 'fit_page']
 
 # %% ../../nbs/reporting/10_fit_page.ipynb #faeff700
+import itertools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 
 from ..data.attributes import Attribute
 from ..data.checks import Array
+from ..evidence.certificate import volume_in_words
 from ..metrics.classes import class_name
 from ..metrics.scorecards import decisions
 from ..postprocessing.score_scales import Scale
@@ -171,7 +173,9 @@ def _moved(pair: BeforeAndAfter | None) -> list[str]:
     if pair is None or not pair.is_changed or len(pair.classes) != 2:
         return []
     change = pd.Series(decisions(*pair.after) - decisions(*pair.before))
-    labels, few = pair.groups.coding.labels, too_few(pair.groups, pair.audit.outcomes.question)
+    labels = pair.groups.coding.labels
+    small = pair.audit.outcomes.question.small(pair.groups)
+    few = [*too_few(pair.groups, pair.audit.outcomes.question), *itertools.compress(labels, small)]
     net = (
         change.groupby(pair.groups.group)
         .mean()
@@ -210,7 +214,11 @@ def fit_page(fit: FitSummary, record: dict[str, str]) -> Page:
     }
     top = about(facts.get("Model", "A model"), facts, fit.rows or f"{len(audit.attribute):,} held-out rows")
     lead = f"{fit.subject} {on_ranges(audit)} {fit.caveat}".strip()
-    cost: list[Block] = [*fit.changes, *_moved(fit.pair), *balance[:1]]
+    c = audit.certificate
+    volume = (
+        [" ".join(volume_in_words(c))] if c is not None and c.baseline_selected is not None and c.is_changed else []
+    )
+    cost: list[Block] = [*volume, *fit.changes, *_moved(fit.pair), *balance[:1]]
     return Page(
         "Fairness report", top, lead, verdict, sections | audit_detail(audit), {"What it cost, and whom it moved": cost}
     )

@@ -82,10 +82,10 @@ _STYLE = """
 .fairgauss .verdict.not_met { border-color: #D55E00 } .fairgauss .verdict h2 { margin: .5rem 0 .3rem }
 .fairgauss .verdict p { margin: .5rem 0 0 } .fairgauss .status { font-weight: 700; white-space: nowrap }
 .fairgauss .status.met { color: #006b4e } .fairgauss .status.undecided { color: #7a5200 }
-.fairgauss .status.not_met { color: #a33f00 } .fairgauss .rules :is(th, td:last-child) { overflow-wrap: anywhere }
+.fairgauss .status.not_met { color: #a33f00 } .fairgauss .rules td:last-child { overflow-wrap: anywhere }
 .fairgauss table { border-collapse: collapse; width: 100%; font-size: .92em }
 .fairgauss :is(th, td) { padding: .3rem .5rem; border-bottom: 1px solid #ddd; text-align: left; vertical-align: top }
-.fairgauss :is(tbody th, dd, h3, td) { overflow-wrap: anywhere } .fairgauss thead th { border-bottom: 2px solid #888 }
+.fairgauss :is(tbody th, dd, h2, h3) { overflow-wrap: anywhere } .fairgauss thead th { border-bottom: 2px solid #888 }
 .fairgauss tbody th { min-width: 6em }
 .fairgauss dl > div { display: grid; grid-template-columns: 12rem 1fr; gap: 0 1rem; margin: .25rem 0 }
 .fairgauss dt { font-weight: 600 } .fairgauss dd { margin: 0 } .fairgauss .signing { display: none }

@@ -114,7 +114,7 @@ def dropped_features(setting: Setting, volume: float) -> list[Any]:
         for at in split_rows(rows[setting.training], True, (1 / 3, 0), setting.problem.seed)
     )
     judge, X = setting.judge(rows[ranking], volume), setting.X.iloc[ranking]
-    plain = setting.settings | {"rules": None, "bound": None, "constraint": None}
+    plain: dict[str, Any] = setting.settings | {"rules": None, "bound": None, "constraint": None}
 
     def refit(dropped: list[Any]) -> tuple[FairClassifier, Candidate]:
         table = setting.X[setting.features].iloc[fitting]

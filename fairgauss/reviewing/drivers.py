@@ -73,7 +73,7 @@ def _comparisons(
         ]
         rates = {label: np.average(decided, weights=weights[label]) for label in judged}
         ranked = sorted(rates, key=rates.__getitem__)
-        reference = part.reference if part.reference in rates else next(reversed(ranked), None)
+        reference = str(part.reference) if part.reference in rates else next(reversed(ranked), "")
         for group in (each for each in ranked if each != reference):
             names = {"attribute": part.attribute, "rate": rate, "group": group, "reference": reference}
             yield names | {"gap": rates[reference] - rates[group]}, weights[reference], weights[group]

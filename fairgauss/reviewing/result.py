@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from ..estimators.classifier import FairClassifier
 from ..evidence.findings import percent
-from ..reporting.answers import answer_text, rule_name
+from ..reporting.answers import answer_text, rule_rows
 from ..reporting.audit_blocks import with_interval
 from ..reporting.audit_result import PredictionAudit, audit_detail, audit_verdict, on_ranges
 from ..reporting.figures import literal, panels
@@ -119,7 +119,9 @@ class ModelReview(Report):
             "Selected": table.selection_rate.map("{:.1%}".format),
             "Outcome rate of those": table.outcome_rate.map("{:.1%}".format, "ignore"),
             "Calibration error": table.calibration_error.map("{:.3f}".format, "ignore"),
-            "Loss per 100 rows": [with_interval(*each, "z.2f") for each in 100 * table.filter(like="loss").to_numpy()],
+            "Loss per 100 rows": [
+                with_interval(loss, low, high, "z.2f") for loss, low, high in 100 * table.filter(like="loss").to_numpy()
+            ],
             "Stands in": table.stands_in.map("{:z.2f}".format),
         }
         note = (
@@ -134,8 +136,7 @@ class ModelReview(Report):
     def _each_alternative(self) -> Iterator[Block]:
         cells = {
             METHODS[name]: {
-                f"{number}. {rule_name(f)}": f"{STATUSES[f.status]}: {with_interval(f.gap, *f.shown_limits, '.3f')}"
-                for number, f in enumerate(model.certificate_.findings, 1)
+                row.rule: f"{STATUSES[row.status]}: {row.figure}" for row in rule_rows(model.certificate_.findings)
             }
             for name, model in self.models.items()
         }

@@ -68,7 +68,7 @@ class Adjusted(Predictor):
         return self.scorer(rows.given, rows.encoded(), [rows.attribute(coding) for coding in self.codings])
 
     def in_own_units(self, given: Any, probability: Array) -> Array:
-        return (super() if self.as_risk else self.scorer).in_own_units(given, probability)
+        return 1 - probability if self.as_risk else self.scorer.in_own_units(given, probability)
 
     def saved_as(self, with_model: bool) -> dict[str, Any]:
         if with_model or self.estimator is None:

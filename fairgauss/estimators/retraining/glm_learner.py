@@ -37,11 +37,12 @@ MAX_COLUMNS = 2000
 
 def _loss(model: Any) -> Loss:
     name = type(model).__name__
-    has_l1 = getattr(model, "penalty", None) == "l1"
+    settings = model.get_params()
+    mixes_in_l1 = settings.get("penalty", "elasticnet") not in ("l2", None) and settings.get("l1_ratio")
     unsupported = {
-        "positive": bool(getattr(model, "positive", False)),
-        "penalty": has_l1 and "l1",
-        "l1_ratio": getattr(model, "penalty", None) not in ("l2", None) and getattr(model, "l1_ratio", 0) or False,
+        "positive": bool(settings.get("positive")),
+        "penalty": settings.get("penalty") == "l1" and "l1",
+        "l1_ratio": mixes_in_l1 or False,
     }
     refuse_settings(model, unsupported)
     if name == "LogisticRegression":

@@ -26,7 +26,7 @@ from .reweighting import Secant, relabelled
 from ...postprocessing.training_copies import fold_outputs, trained_copy
 
 # %% ../../../nbs/retraining/09_learners.ipynb #69a47a5d
-DEPTHS = [0.9, 1.5, 0.6, 0.3]  # In margins
+DEPTHS = [0.9, 1.5, 0.6, 0.3, 2.4]  # In margins
 CORRECTIONS = 3
 
 
