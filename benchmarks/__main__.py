@@ -48,6 +48,7 @@ def main() -> None:
     parser.add_argument("--hmda", type=Path, help="GWU_rml's mortgages as Parquet, for 'mortgages' and 'review'")
     parser.add_argument("--gap", type=Path, help="GAP's sentences as vectors in .npz, which the group 'gap' needs")
     parser.add_argument("--hatecheck", type=Path, help="the same for HateCheck, and the group 'hatecheck'")
+    parser.add_argument("--bios", type=Path, help="the same for Bias in Bios, and the group 'bios'")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
     parser.add_argument("--skip", action="append", default=[], metavar="CASE", help="leave out a slow case")
     parser.add_argument("--case", help=argparse.SUPPRESS)

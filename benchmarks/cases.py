@@ -5,7 +5,7 @@ from functools import partial
 
 from benchmarks import mortgages, pricing
 from benchmarks.common import Figures
-from benchmarks.erasing import METHODS, many_vectors, sentences
+from benchmarks.erasing import METHODS, WITHIN_LABELS, biographies, many_vectors, sentences
 from benchmarks.growth import audit, certify, neighbours, repeats, scale, tally
 from benchmarks.objectives import (
     lender,
@@ -83,12 +83,13 @@ GROUPS: dict[str, dict[str, Callable[..., Figures]]] = {
     "review": {"mortgages": mortgages.review},
     "repeats": {name: partial(repeats, name) for name in ("FairModelWrapper", "FairClassifier", "FairTSNE")},
     "gap": {method: partial(sentences, method) for method in METHODS},
+    "bios": {method: partial(biographies, method) for method in WITHIN_LABELS},
     "hatecheck": {method: partial(sentences, method) for method in METHODS},
     "eraser": {str(rows): partial(many_vectors, rows) for rows in (100_000, 300_000)},
     "pca": {"FairPCA": partial(pca, delta=0.06), "PCA": partial(pca, relative_delta=2)},
 }
 FILES = {"pca": "splits", "acs": "acs", "acs_rules": "acs", "motor": "motor"}  # The option that names each group's data
-FILES |= {"acs_met": "acs", "acs_network": "acs", "gap": "gap", "hatecheck": "hatecheck"}
+FILES |= {"acs_met": "acs", "acs_network": "acs", "gap": "gap", "hatecheck": "hatecheck", "bios": "bios"}
 FILES |= {"rating": "motor", "rating_flow": "motor", "mortgages": "hmda", "review": "hmda"}
 ROUNDS = {
     "acs": 3,

@@ -85,6 +85,51 @@ def sentences(method: str, path: Path) -> Figures:
     return {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
 
 
+WITHIN_LABELS = {
+    "raw": None,
+    "reweighted": None,
+    "LEACE": {"method": "linear", "criterion": "demographic_parity"},
+    "eraser": {"criterion": "demographic_parity"},
+    "LEACE within labels": {"method": "linear", "criterion": "equalized_odds"},
+    "eraser within labels": {"criterion": "equalized_odds"},
+}
+
+
+def _leaks_within(Y: Array, q: Array, y: Array, train: Array, new: Array) -> Figures:
+    """The protocol's two networks, inside each label, as means over the labels. A leak under 0.5 is flipped."""
+    found = []
+    for label in np.unique(y):
+        fitted, own = train[y[train] == label], new[y[new] == label]
+        network = make_pipeline(StandardScaler(), MLPClassifier((128,), max_iter=30, random_state=0))
+        on_new = cross_val_predict(network, Y[own], q[own], cv=2, method="predict_proba")
+        on_fitted = network.fit(Y[fitted], q[fitted]).predict_proba(Y[own])
+        found.append([0.5 + abs(roc_auc_score(q[own], each[:, 1]) - 0.5) for each in (on_fitted, on_new)])
+    return dict(zip(["trained_on_fitted", "trained_on_new"], np.mean(found, axis=0), strict=True))
+
+
+def biographies(method: str, path: Path) -> Figures:
+    """Means over splits of a file with vectors `X`, two groups `q`, and a label `y` that depends on them."""
+    warnings.simplefilter("ignore")
+    data = np.load(path)
+    X, y, q = data["X"], data["y"], np.unique(data["q"], return_inverse=True)[1]
+    runs = []
+    for train, new in GroupShuffleSplit(SPLITS, train_size=0.6, random_state=0).split(X, groups=np.arange(len(X))):
+        Y, reported, weight = X, {}, None
+        if settings := WITHIN_LABELS[method]:
+            model: Any = fg.FairEraser().set_params(**settings).fit(X[train], y[train], sensitive_features=q[train])
+            Y, reported = model.transform(X), {"own_leak": model.leak_}
+        if method == "reweighted":  # Kamiran and Calders's weights, under which the label is independent of the group
+            cells = np.histogram2d(y[train], q[train], bins=2)[0]
+            weight = (np.outer(cells.sum(axis=1), cells.sum(axis=0)) / cells.sum() / cells)[y[train], q[train]]
+        task = make_pipeline(StandardScaler(), LogisticRegression(C=0.01))
+        is_right = task.fit(Y[train], y[train], logisticregression__sample_weight=weight).predict(Y[new]) == y[new]
+        recalls = [is_right[(y[new] == 1) & (q[new] == g)].mean() for g in (0, 1)]
+        figures = {"accuracy": is_right.mean(), "recall_gap": recalls[0] - recalls[1]}
+        kept = {"neighbours": neighbours_kept(X[new], Y[new])}
+        runs.append(figures | _leaks_within(Y, q, y, train, new) | kept | reported)
+    return {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
+
+
 def _median_seconds(call: Callable[[], object]) -> float:
     seconds = []
     for _ in range(5):

@@ -56,6 +56,7 @@ HOMES = {
     "autoencoder": "fairgauss.embeddings.autoencoder:FairAutoencoder",
     "eraser": "fairgauss.embeddings.eraser:FairEraser",
     "erasure": "fairgauss.embeddings.transport:Erasure",
+    "sphere": "fairgauss.embeddings.spheres:Sphere",
     "low_rank": "fairgauss.embeddings.leace:LowRank",
     "classifier": "fairgauss.estimators.classifier:FairClassifier",
     "regressor": "fairgauss.estimators.regressor:FairRegressor",

@@ -65,9 +65,14 @@ def applicants(n=1500, seed=0):
 def fit_arguments(name):
     """The features, the target and the other arguments with which the estimator `name` was fitted."""
     rows = applicants(240 if name in EMBEDDINGS else 900 if name == "adjusted_trees" else 1500)
+    if name == "eraser_within":
+        units = rows[FEATURES].div(np.linalg.norm(rows[FEATURES], axis=1), axis=0)
+        return units.assign(sex=rows.sex), rows.repaid, {"sensitive_features": "sex"}
     if name in EMBEDDINGS:
         return rows[[*FEATURES, "sex"]], None, {"sensitive_features": "sex"}
     more = {
+        "adjusted_at_a_cutoff": ["score"],
+        "adjusted_at_a_rate": ["score"],
         "adjusted_column": ["score"],
         "adjusted_grades": ["grade"],
         "adjusted_quantity": ["score"],
@@ -258,10 +263,13 @@ def behaviour(saved, recorded=None):
 
 # The examples
 
-EMBEDDINGS = ("eraser", "linear_eraser", "pca", "autoencoder", "tsne")
+EMBEDDINGS = ("eraser", "eraser_within", "linear_eraser", "pca", "autoencoder", "tsne")
 NOT_PICKLED = ("adjusted_grades", "adjusted_trees", "retrained_trees")  # to save room
 JOBLIB_ALONE = ("adjusted_own", "audit", "audit_probabilities", "constant_regressor", "retrained_sklearn")
 BY_SEX_ALONE = (
+    "adjusted_at_a_cutoff",
+    "adjusted_at_a_rate",
+    "retrained_at_a_rate",
     "adjusted_grades",
     "adjusted_quantity",
     "constant_regressor",
@@ -328,6 +336,9 @@ def estimators():
         ),
         "retrained_trees": Classifier(0.2, fg.DemographicParity(), model="trees", **retrain),
         "retrained_regressor": Regressor(0.25, model=LGBMRegressor(**lightgbm), **retrain),
+        "retrained_at_a_rate": Classifier(0.15, model=LGBMClassifier(**lightgbm), selection_rate=0.4, **retrain),
+        "adjusted_at_a_rate": Classifier(0.15, model=score, selection_rate=0.4),
+        "adjusted_at_a_cutoff": Classifier(0.15, model=score, threshold=0.6),
         "adjusted_trees": Classifier(rules=[by_sex, by_region], objective=payoff, model="trees"),
         "adjusted_column": Classifier(rules=[by_sex, ratio], objective=payoff, model=score, **aware),
         "adjusted_own": Classifier(
@@ -350,6 +361,7 @@ def estimators():
         "network_rules": Classifier(rules=on_scores, model=network("sigmoid"), max_iter=200),
         "network_regressor": Regressor(0.25, penalty=fg.CKALoss(2.0), model=network(), max_iter=100, batch_size=128),
         "eraser": fg.FairEraser(rank=2, max_leak=0.9),
+        "eraser_within": fg.FairEraser(criterion="equalized_odds", rank=2),
         "linear_eraser": fg.FairEraser("linear"),
         "pca": fg.FairPCA(delta=0.1, search=fg.LogSearch(2.0)).set_output(transform="pandas"),
         "autoencoder": fg.FairAutoencoder(hidden=(4,), max_iter=20, max_leak=0.8),

@@ -40,7 +40,7 @@ def outputs(fair, rows=X):
 
 def assert_describes_the_weights(fair, z=None, **rule):
     rows = fair.certificate_rows_
-    again = fg.certify((outputs(fair) if z is None else z)[rows], q[rows], **{"bound": 0.15} | rule)
+    again = fg.certify((outputs(fair) if z is None else z)[rows], q[rows], **{"bound": 0.15, "confidence": 0.96} | rule)
     assert (fair.certificate_.gap, fair.certificate_.limit) == pytest.approx((again.gap, again.limit))
 
 

@@ -121,7 +121,71 @@ def test_a_stage_that_selects_those_who_never_reached_it_is_refused(audit):
     assert status == 2 and "the stage before did not" in message
 
 
+def test_a_no_for_those_who_never_reached_a_stage_cannot_dilute_it(audit):
+    table = EXPORT.fillna({"interview": "no"})
+    table.loc[table.index[table.screen == "Fail"][:2], "interview"] = ["yes", None]
+    assert "the stage before did not" in audit(table)[1]
+
+
+def test_a_withdrawal_in_words_is_no_refusal(audit):
+    is_gone = (EXPORT.interview == "no") & (EXPORT.index % 5 == 0)
+    table = EXPORT.assign(interview=EXPORT.interview.mask(is_gone, "Withdrew"))
+    assert "--withdrew" in audit(table, "--pos-label=yes")[1]
+    assert audit(table, "--withdrew")[1]["stages"]["interview"]["flow"]["withdrawn"] == is_gone.sum()
+    assert audit(table, "--pos-label=yes", "--keep=Withdrew")[1]["stages"]["interview"]["flow"]["withdrawn"] == 0
+
+
+def test_the_answer_names_the_pair_that_gives_the_figure():
+    group = np.repeat(["a", "ref", "c"], 1000)
+    decided = np.arange(3000) % 100 < np.repeat([80, 50, 49], 1000)
+    shown = repr(fg.audit_predictions(decided, {"g": group}, rules=[fg.Rule("g", 0.1, reference="ref")]))
+    assert "'ref' has the lower selection rate: 50.0%, against 80.0% for 'a'" in shown
+    simpson = pd.DataFrame({"sex": [*"ffmm"] * 2, "job": [*"xxxxyyyy"], "hired": [1, 0] * 4})
+    counts = [80, 20, 540, 360, 180, 720, 15, 85]
+    shown = repr(fg.audit_predictions(simpson.hired, simpson[["sex", "job"]], within="job", counts=counts))
+    assert "0.75" in shown and "'m', against 'f' in the same strata" in shown
+
+
+def test_no_person_s_outcome_follows_from_the_strata():
+    rows = pd.DataFrame({"g": ["x"] * 21 + ["y"] * 200, "job": ["q"] + ["p"] * 120 + ["q"] * 100})
+    found = fg.audit_predictions(rows.index % 2 == 0, rows, within="job").to_dict()["strata"]["g"]
+    assert [each["selection_rate"] for each in found if each["group"] == "x"] == [None, None]
+    person = np.where(rows.g == "x", 0, rows.index)
+    found = fg.audit_predictions(
+        rows.index % 2 == 0, rows.assign(job=rows.job.shift(-1).ffill()), within="job", clusters=person
+    ).to_dict()["strata"]["g"]
+    assert [each["selection_rate"] for each in found if each["group"] == "x"] == [None]
+
+
+def test_a_published_table_is_not_misread_as_counts():
+    with pytest.raises(ValueError, match="two rows for each group"):
+        fg.audit_predictions([270, 480], ["f", "m"], counts=[600, 800], pos_label=480)
+    with pytest.raises(ValueError, match="is a total"):
+        fg.audit_predictions([1, 0] * 3, [*"ffmm", "Total", "Total"], counts=[20, 30, 40, 50, 60, 80])
+
+
+def test_a_score_column_of_risks_needs_no_pos_label():
+    X, _, q, signal = fg.make_linear(3000)
+    table, default = pd.DataFrame({"risk": 1 / (1 + np.exp(-signal)), "a": X[:, 0]}), (signal > 0).astype(int)
+    settings = {"model": fg.ScoreColumn("risk"), "threshold": 0.4, "lower_is_better": True, "random_state": 0}
+    read, told = (
+        fg.FairClassifier(0.2, pos_label=each, **settings).fit(table, default, sensitive_features=q)
+        for each in (None, 0)
+    )
+    assert read.pos_label_ == 0 and np.array_equal(read.predict(table), told.predict(table))
+    assert read.certificate_.verdict == told.certificate_.verdict
+
+
 # A report on new rows
+
+
+def test_rows_that_are_too_alike_to_be_known_again_must_be_vouched_for():
+    X, _, q, signal = fg.make_linear(2000)
+    X, y = X[:, :3].round().clip(-1, 1), (signal > 0).astype(int)
+    model = fg.FairClassifier(0.25, model="trees", random_state=0).fit(X, y, sensitive_features=q)
+    with pytest.raises(ValueError, match="new_rows=True"):
+        fg.render_report(model, X[::-1], y[::-1], sensitive_features=q[::-1])
+    assert "2,000 new rows" in fg.render_report(model, X, y == 1, sensitive_features=q, new_rows=True)
 
 
 def test_a_report_takes_new_rows_and_says_which_it_used():

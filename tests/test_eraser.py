@@ -228,3 +228,52 @@ def test_the_command_names_what_is_wrong(options, message, files, capsys):
 def test_a_shrinkage_that_would_have_no_effect_is_refused(other):
     with pytest.raises(ValueError, match="shrinkage has no effect"):
         fg.FairEraser(shrinkage=3, **other).fit(np.eye(40), sensitive_features=np.arange(40) % 2)
+
+
+# Erasing within a label
+
+
+def nurses(n, seed=0):
+    """The label is 1 for 85% of one group and 15% of the other. One column tells it, and another the group."""
+    rng = np.random.default_rng(seed)
+    q = rng.integers(0, 2, n)
+    y = (rng.random(n) < 0.15 + 0.7 * q).astype(int)
+    return rng.normal(size=(n, 8)) + np.c_[4 * y, 5 * q, np.zeros((n, 6))], y, q
+
+
+@pytest.mark.parametrize("method", ["flows", "linear"])
+def test_erasing_within_labels_keeps_the_task_and_hides_the_rest(method, tmp_path):
+    (X, y, q), (new, label, group) = nurses(3000), nurses(4000, 1)
+    model = fg.FairEraser(method, criterion="equalized_odds")
+    with pytest.warns(fg.FairGaussWarning, match="through the label"):
+        Y = model.fit(X, np.array(["surgeon", "nurse"])[y], sensitive_features=q).transform(new)
+    assert read(Y, label) > 0.98 and read(Y, group) > 0.8 and model.leak_ < 0.62
+    assert all(read(Y[label == each], group[label == each]) < 0.56 for each in (0, 1))
+    assert model.cost_.accuracy["after"] > 0.96
+    model.save(tmp_path / "eraser")
+    assert np.array_equal(fg.load(tmp_path / "eraser").transform(new), Y)
+
+
+def test_an_erasure_that_ruins_the_task_must_be_asked_for():
+    X, y, q = nurses(3000)
+    with pytest.raises(ValueError, match="'equalized_odds'.*'demographic_parity'"):
+        fg.FairEraser().fit(X, y, sensitive_features=q)
+    model = fg.FairEraser(criterion="demographic_parity").fit(X, y, sensitive_features=q)
+    assert model.cost_.accuracy["before"] - model.cost_.accuracy["after"] > 0.1
+    assert np.array_equal(model.transform(X), fg.FairEraser().fit(X, sensitive_features=q).transform(X))
+    assert fg.FairEraser().fit(X, X[:, 4] > 0, sensitive_features=q).cost_.accuracy.min() > 0.9
+    with pytest.raises(ValueError, match="needs y"):
+        fg.FairEraser(criterion="equalized_odds").fit(X, sensitive_features=q)
+
+
+@pytest.mark.parametrize("centred", [False, True])
+def test_the_length_of_normalised_vectors_does_not_give_the_group_away(centred):
+    rng = np.random.default_rng(0)
+    q = (rng.random(6000) < 0.25).astype(int)
+    X = rng.normal(size=(6000, 32)) + 6 * np.eye(32)[0] * q[:, None]
+    X -= centred * X.mean(axis=1, keepdims=True)
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    erased = {each: fg.FairEraser(each).fit(X[:3000], sensitive_features=q[:3000]) for each in ("linear", "flows")}
+    lengths = {each: np.linalg.norm(model.transform(X[3000:]), axis=1) for each, model in erased.items()}
+    assert read(lengths["linear"][:, None], q[3000:]) > 0.8 and erased["flows"].leak_ < 0.62
+    assert lengths["flows"].std() < 0.02

@@ -7,6 +7,8 @@ __all__ = ['prediction_columns', 'audit']
 
 # %% ../../nbs/cli/07_audit.ipynb #031ea8cb
 import json
+import re
+import shlex
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -185,6 +187,30 @@ def _for_stage(args: Namespace, column: pd.Series) -> Namespace:
     return Namespace(**vars(args) | cut | {"prediction": column.name, "pos_label": positives or None})
 
 
+def _without_withdrawals(column: pd.Series, args: Namespace) -> pd.Series:
+    "`column`, blank where it says that the applicant withdrew. That is no refusal, unless `--keep` names the word."
+    named = set(map(spelling, [*args.keep, *(args.pos_label or ())]))
+    words = [each for each in column.dropna().unique()[:1000] if re.search("(?i)withdr[ae]w", str(each))]
+    words = [each for each in words if spelling(each) not in named]
+    if words and not args.withdrew:
+        raise ValueError(
+            f"Column {column.name!r} has {words[0]!r} in {column.eq(words[0]).sum():,} rows. Pass --withdrew to leave "
+            f"them out, or --keep {shlex.quote(words[0])} to count them as not selected."
+        )
+    return column.mask(column.isin(words))
+
+
+def _decided_rows(frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
+    "`frame`, with withdrawals blank in each stage; or with one stage, left out."
+    if len(args.stages) == 1 and not args.withdrew and not args.pos_label:
+        return frame  # each value is a class of its own
+    frame = frame.assign(**{name: _without_withdrawals(frame[name], args) for name in args.stages})
+    if len(args.stages) > 1 or not args.withdrew:
+        return frame
+    warn(f"{frame[args.prediction].isna().sum():,} rows withdrew. They are in no count.")
+    return frame.dropna(subset=args.prediction)
+
+
 def _selected(args: Namespace, column: pd.Series) -> Array:
     "Which rows a stage selects. A blank does not."
     values = column.dropna().infer_objects().to_numpy()
@@ -226,6 +252,8 @@ def _staged(args: Namespace, frame: pd.DataFrame, others: pd.DataFrame, rules: l
     for stage, own in stages.items():
         selected = _selected(own, frame[stage])
         reached, withdrawn = who_reached(stage, passed, frame[stage].notna().to_numpy(), selected, args.withdrew)
+        if n_skipped := people[reached & ~passed].sum():
+            warn(f"{n_skipped:,} rows are judged at {stage!r}, though the stage before did not select them.")
         passed, gone = reached & selected, (gone & ~reached) | withdrawn
         judge(stage, own, frame, reached, withdrawn)
     whole = frame.assign(**{WHOLE: passed.astype(int)})
@@ -239,14 +267,13 @@ def audit(args: Namespace) -> int:
     args.stages, args.prediction = args.prediction, args.prediction[0]
     if len({name.strip().casefold() for name in args.stages}) < len(args.stages):
         raise ValueError("--prediction names one column more than once.")
-    if args.withdrew and len(args.stages) == 1:
-        raise ValueError("--withdrew is for the stages of a process, so it needs more than one --prediction.")
     if args.out:
         check_outputs(args)
     cluster = cluster_column(args)
     names = [*args.stages, args.target, *args.sensitive, *args.probability, args.weight, args.count, args.list, cluster]
     cells = open_columns(args, [*names, *args.ignore])
     frame = _usable(typed_columns(cells, args, names, as_text=[cluster] if cluster else []), args)
+    frame = _decided_rows(frame, args)
     others = other_columns(cells, [*names, *args.ignore]).iloc[frame.index]
     del cells
     result = (_audited if len(args.stages) == 1 else _staged)(args, frame, others, rules)

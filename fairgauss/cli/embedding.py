@@ -80,12 +80,12 @@ def _read(args: Namespace) -> tuple[Any, pd.DataFrame]:
 
 def _model(args: Namespace) -> Any:
     erases = args.method in _ERASERS
-    for name in ("components", "delta", "relative_delta") if erases else ("cluster",):
+    for name in ("components", "delta", "relative_delta") if erases else ("cluster", "criterion"):
         if getattr(args, name) is not None:
             raise ValueError(f"--method {args.method} takes no --{name.replace('_', '-')}.")
     shared = {"max_leak": args.max_leak, "random_state": args.seed, "verbose": True}
     if erases:
-        return FairEraser(_ERASERS[args.method], **shared)
+        return FairEraser(_ERASERS[args.method], criterion=args.criterion, **shared)
     bounds = {"delta": args.delta, "relative_delta": args.relative_delta}
     width = 2 if args.components is None else args.components
     return _METHODS[args.method](n_components=width, standardise=not is_npy(args.file), **bounds, **shared)
@@ -104,7 +104,8 @@ def embed(args: Namespace) -> int:
     X, named = _read(args)
     q = sensitive_columns(named, args.sensitive)
     attribute = check_attribute(q, groups=True, name=" and ".join(q))
-    Y = model.fit_transform(X, sensitive_features=q, **_cluster_option(args, named))
+    y = named[args.label].to_numpy() if args.label and isinstance(model, FairEraser) else None
+    Y = model.fit_transform(X, y, sensitive_features=q, **_cluster_option(args, named))
     x = model.encode(X)
     if isinstance(model, FairEraser):
         shown: Any = sample_rows(attribute)
@@ -118,6 +119,8 @@ def embed(args: Namespace) -> int:
         summary = _audits(maps, attribute, x, named[args.label] if args.label else None)
     search = {name: getattr(model.search_, name) for name in ("status", "reason")} if model.search_ else {}
     leak = {"leak": model.leak_, "leak_chance": model.leak_chance_, "leak_rows": model.leak_rows_}
+    cost = getattr(model, "cost_", None)
+    leak |= {} if cost is None else {"cost": json.loads(cost.to_json(orient="index"))}
     colour_by = {", ".join(q): attribute[shown]} | ({args.label: named[args.label].iloc[shown]} if args.label else {})
     with output_paths(args) as paths:
         saved, table, picture, fields = paths
@@ -126,9 +129,12 @@ def embed(args: Namespace) -> int:
         plot_embeddings({name: _in_plane(each) for name, each in maps.items()}, colour_by).savefig(picture)
         fields.write_text(json.dumps(search | leak | summary.to_dict(), indent=2), "utf-8")
     print(summary.round(3).to_string() if len(summary) else "No audit.")
+    if cost is not None:
+        print(f"A linear probe for {args.label}:\n{cost.round(3).to_string()}")
     if model.leak_ is not None:
         chance = f"where chance gives up to {model.leak_chance_:.3f}"
-        print(f"Leak: an AUC of {model.leak_:.3f}, {chance}. The adversaries had {model.leak_rows_:,} rows.")
+        where = " within labels" * (args.criterion == "equalized_odds")
+        print(f"Leak{where}: an AUC of {model.leak_:.3f}, {chance}. The adversaries had {model.leak_rows_:,} rows.")
     if search:
         print(f"Status: {search['status']}; {search['reason']}.")
     print(f"Embedding: {args.out / table.name}")

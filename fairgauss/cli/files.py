@@ -7,6 +7,7 @@ __all__ = ['NOT_MET', 'open_columns', 'typed_columns', 'other_columns', 'command
            'attribute_kinds', 'named_classes', 'optional_column', 'cluster_column', 'clusters_of']
 
 # %% ../../nbs/cli/02_files.ipynb #09177890
+import re
 import shlex
 from argparse import Namespace
 from collections.abc import Collection, Sequence
@@ -79,6 +80,9 @@ def complete(column: pd.Series, reason: str = "") -> pd.Series:
     return column
 
 
+_NO_ANSWER = re.compile(r"(?i)declin|prefer not|wish to|not (disclosed|provided|stated|specified)|^unknown$")
+
+
 def sensitive_columns(
     frame: pd.DataFrame, names: list[str], quantities: Collection[str] = (), n_people: Any = None
 ) -> pd.DataFrame:
@@ -91,6 +95,8 @@ def sensitive_columns(
             raise ValueError(
                 f"Column {name!r} has {levels:,} levels, too many for a sensitive attribute. Is it an identifier?"
             )
+        for level in filter(_NO_ANSWER.search, map(str, frame[name].dropna().unique() if kind == "O" else ())):
+            warn(f"{level!r} in {name!r} is read as a group. If it is no answer, pass --missing {shlex.quote(level)}.")
     return frame[list(dict.fromkeys(names))]
 
 # %% ../../nbs/cli/02_files.ipynb #b6bfa681

@@ -142,6 +142,11 @@ def _write_booster(model: FairClassifier | FairRegressor, booster: Path, about: 
         facts["classes"] = model.classes_.tolist()
         if len(model.classes_) == 2:
             facts |= {"positive_class": model.pos_label_, "threshold": model.threshold_}
+            is_last = model.pos_label_ == model.classes_[1]
+            facts["decision"] = {  # in terms of the booster's own output, which is for the second class
+                "positive_if_output_is": ">=" if is_last else "<=",
+                "cutoff": model.threshold_ if is_last else 1 - model.threshold_,
+            }
     about.write_text(json.dumps(facts, indent=2, default=str), "utf-8")
 
 

@@ -107,7 +107,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--withdrew": {
         "action": "store_true",
-        "help": "a row that reached a stage and is blank there withdrew, and is left out",
+        "help": "leave out a row that reached a stage and is blank there, or says that it withdrew",
     },
     "--count": {"metavar": "COL", "help": "a column that says how many people each row stands for"},
     "--system-name": {"metavar": "NAME", "help": "what the page calls the system"},
@@ -118,7 +118,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "your fitted model: LightGBM's .txt, or XGBoost's .json or .ubj",
     },
     "--sensitive": {"metavar": "COL", "action": "append", "help": "a sensitive column; repeat for several"},
-    "--label": {"metavar": "COL", "help": "a column of classes to leave out, audit and colour by"},
+    "--label": {"metavar": "COL", "help": "a column of classes to leave out, and to measure the cost and colour by"},
     "--ignore": {"metavar": "COL", "action": "append", "default": [], "help": "a column to leave out; may be repeated"},
     "--split": {"metavar": "COL", "help": "a column that says train, validation or certificate"},
     "--task": {
@@ -144,6 +144,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "type": Path,
         "metavar": "FILE",
         "help": "for .npy, a table with the named columns of each vector",
+    },
+    "--criterion": {
+        "choices": ["demographic_parity", "equalized_odds"],
+        "help": "erase the attribute wholly, or only what it adds to the --label",
     },
     "--components": {"type": int, "metavar": "N", "help": "the embedding's columns (default: 2)"},
     "--max-leak": {
@@ -261,7 +265,7 @@ _COMMANDS = {  # A star marks a required option, and a colon one whose meaning i
     "embed": (
         "make a map that hides the attribute, or erase it from vectors",
         "file:vectors --sensitive* --out* --attributes --method --components --max-leak --delta --relative-delta "
-        "--label --cluster --ignore --seed --with-rows",
+        "--label --criterion --cluster --ignore --seed --with-rows",
     ),
     "demo": ("run 'fit' on the bundled Adult data", "--out --seed"),
 }

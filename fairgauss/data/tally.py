@@ -59,6 +59,8 @@ def tally(
         >>> fg.audit_predictions(table.priors_count, table.sex, counts=table.n).tables["sex"].n.tolist()
         [1175, 4997]
     """
+    if not isinstance(prediction, str):
+        raise TypeError("prediction is one column. For the stages of a process, put the other columns in by.")
     rows = nw.from_native(frame).lazy()
     schema = rows.collect_schema()
     keys = [*([by] if isinstance(by, str) else by), prediction, *([] if target is None else [target])]

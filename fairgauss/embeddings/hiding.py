@@ -73,5 +73,6 @@ class Hiding(TransformerMixin, FairEstimator):
             warn(
                 f"The attribute can still be read from the embedding: an adversary tells {group!r} from the rest with "
                 f"an AUC of {leak.by_group[group]:.2f}, where chance gives up to {leak.chances[group]:.2f}. "
-                "Set max_leak to bound that."
+                "To trade more of the vectors for a lower leak, set max_leak. If that is out of reach, the fit names "
+                "a bound that is not."
             )

@@ -6,6 +6,7 @@
 __all__ = ['HELD_OUT_SHARE', 'LeakTest', 'map_leak_test', 'held_out_leak_test', 'search_leak']
 
 # %% ../../nbs/embeddings/10_leak_search.ipynb #04ad59c2
+import math
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from scipy.stats import norm
 from ..data.attributes import Attribute
 from ..data.checks import Array
 from .adversaries import MIN_GROUP, groups_to_attack
-from .leaks import Leak, measure_leak
+from .leaks import Leak, leak_within
 from .sampling import MEASURED_ROWS
 from ..metrics.question import group_sizes
 from ..search.bisection import SearchResult, Step, conclude
@@ -38,8 +39,8 @@ def _enough_rows(attribute: Attribute, which: str, cluster: Array | None = None)
         raise ValueError(f"max_leak needs two groups with at least {MIN_GROUP} {which} each.")
 
 
-def _required_leak(Y: Array, *arguments: Any, **options: Any) -> Leak:
-    leak = measure_leak(Y, *arguments, **options)
+def _required_leak(Y: Array, *arguments: Any, label: Attribute | None = None, **options: Any) -> Leak:
+    leak = leak_within(label, Y, *arguments, **options)
     if leak is None:
         raise ValueError(f"max_leak needs two groups with at least {MIN_GROUP} rows each, not counting near copies.")
     return leak
@@ -53,7 +54,12 @@ def map_leak_test(attribute: Attribute, seed: int) -> LeakTest:
 
 
 def held_out_leak_test(
-    attribute: Attribute, held: Array, seed: int, count: int, cluster: Array | None = None
+    attribute: Attribute,
+    held: Array,
+    seed: int,
+    count: int,
+    cluster: Array | None = None,
+    label: Attribute | None = None,
 ) -> LeakTest:
     "The test for `count` transforms that were fitted without the rows `held`. It confirms on those rows alone."
     held_cluster = None if cluster is None else cluster[held]
@@ -61,10 +67,13 @@ def held_out_leak_test(
     scored = np.isin(np.arange(len(attribute)), held)
 
     def search(Y: Array) -> Leak:
-        return _required_leak(Y, attribute, seed, scored, len(Y) <= MEASURED_ROWS, cluster)
+        return _required_leak(Y, attribute, seed, scored, len(Y) <= MEASURED_ROWS, cluster, label=label)
 
     def confirm(Y: Array) -> Leak:
-        return _required_leak(Y[held], attribute[held], seed + 1, None, len(held) <= MEASURED_ROWS, held_cluster)
+        own = None if label is None else label[held]
+        return _required_leak(
+            Y[held], attribute[held], seed + 1, None, len(held) <= MEASURED_ROWS, held_cluster, label=own
+        )
 
     return LeakTest(search, confirm, float(norm.isf(0.05 / count)))
 
@@ -117,4 +126,7 @@ def search_leak(
     reason = f"the leak is {leak.value:.3f} against a bound of {bound:.3g}, by adversaries with {most_rows:,} rows"
     steps = [Step(each.weight, (each.leak or each.searched).value, 0.0, None) for each in tried]
     chosen = Step(candidate.weight, leak.value, 0.0, candidate.solution)
-    return conclude(steps, chosen, bound, reason, _cause(leak, bound, leak_test.margin)), leak
+    cause, reachable = _cause(leak, bound, leak_test.margin), math.ceil(100 * leak.limit(leak_test.margin)) / 100
+    if cause and not leak.unjudged and reachable < 1:
+        cause += f". With the same seed, max_leak={reachable:g} (--max-leak) would be met"
+    return conclude(steps, chosen, bound, reason, cause), leak

@@ -20,6 +20,7 @@ from ..data.checks import Array, check_number, check_spellings
 from .fair_model import FairModel
 from .judge import OutputPolicy
 from .objectives import Payoff, as_objective
+from .problem import Problem
 from ..evidence.measures import Constraint
 from ..evidence.rules import Rule
 from ..metrics.classes import class_name, is_plain, order_classes
@@ -28,7 +29,7 @@ from ..metrics.decisions import check_classes, require_positive_class
 from ..metrics.scorecards import all_classes, decisions
 from ..penalties.names import lists_penalties
 from ..postprocessing.own_models import ScoreColumn
-from ..postprocessing.score_scales import Scale
+from ..postprocessing.score_scales import BackwardsError, Scale
 from ..storage.saved_types import is_keras_object
 
 # %% ../../nbs/estimators/13_classifier.ipynb #e5da03b5
@@ -274,6 +275,16 @@ class FairClassifier(ClassifierMixin, FairModel):
         ordered = order_classes(self.classes_.tolist(), positive)
         self.pos_label_ = ordered[-1] if policy.n_classes == 2 or policy.against_the_rest else None
         return None if codes is None else np.argsort(output_classes(self))[codes], policy
+
+    def _read_as_risks(self, problem: Problem, error: BackwardsError) -> Problem:
+        is_open = self.pos_label is None and is_plain(problem.classes) and not problem.policy.as_risk
+        if not (is_open and self._policy().lower_is_better):
+            raise error
+        self.pos_label_ = problem.classes[0]  # low scores are selected, and the label 1 has the high ones
+        rows = replace(
+            problem.rows, y=1 - problem.rows.y, policy=replace(problem.rows.policy, pos_label=self.pos_label_)
+        )
+        return replace(problem, rows=rows, classes=problem.classes[::-1])
 
     def _fitted_policy(self, rules: list[Rule]) -> OutputPolicy:
         "How the fitted model's outputs are judged."

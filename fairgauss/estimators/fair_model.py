@@ -41,6 +41,7 @@ from ..evidence.rules import Rule, compile_rules
 from ..metrics.cutoffs import DecisionPolicy
 from ..metrics.question import Question, read_rows
 from ..postprocessing.own_models import ScoreColumn
+from ..postprocessing.score_scales import BackwardsError
 from ..postprocessing.scorer import read_stakes
 from ..storage.atomic_writes import PathLike
 from ..storage.saving import save_object
@@ -125,8 +126,12 @@ class FairModel(FairEstimator):
         rules = estimator_rules(self, decides=classifies)
         method = method or choose_method(self, classifies)
         problem, features = self._read(method, X, y, q, weight, clusters, exposure, rules)
+        try:
+            fit = solve(self._with_rules(problem, rules, validation_rows, certificate_rows), method, self.verbose)
+        except BackwardsError as error:
+            problem = self._read_as_risks(problem, error)
+            fit = solve(self._with_rules(problem, rules, validation_rows, certificate_rows), method, self.verbose)
         self._as_risk = problem.policy.as_risk
-        fit = solve(self._with_rules(problem, rules, validation_rows, certificate_rows), method, self.verbose)
         self._keep(fit, rules)
         if fit.certificate is not None:
             self._held_out_checksums = self._checksums(features, problem.rows[self.certificate_rows_])
@@ -136,6 +141,10 @@ class FairModel(FairEstimator):
     def _target(self, y: Array | None, rules: list[Rule], prefit: bool) -> tuple[Any, OutputPolicy]:
         "The checked target as numbers, and how the outputs will be used."
         raise NotImplementedError
+
+    def _read_as_risks(self, problem: Problem, error: BackwardsError) -> Problem:
+        "`problem` with the other class as the positive one, if that is what the scores' direction means."
+        raise error
 
     def _ordered_classes(self) -> list[Any]:
         return []

@@ -45,8 +45,15 @@ def certify_new_rows(model: Any, X: Any, inputs: Any, rows: Question, rules: lis
         for name, each, found in [("metrics", fair, findings), ("baseline_metrics", plain, before)]:
             fields[name] = card_of(each, policy, known, [finding.gap for finding in found])
     question = answered(rows, fair.z, fair.threshold, rows.y, classes, scale)
+    absent = dict.fromkeys(
+        label
+        for old, new in zip(c.findings, findings, strict=True)
+        for label in old.rates
+        if label not in new.group_sizes
+    )
+    notes = [f"These rows have none of {'; '.join(list(absent)[:10])}, so nothing is claimed there."] if absent else []
     certificate = certify_fit(
-        question, findings, [], policy.is_cut, None, has_exposure=rows.exposure is not None, **fields
+        question, findings, notes, policy.is_cut, None, has_exposure=rows.exposure is not None, **fields
     )
     deciding = [finding.status for finding in certificate.findings].index(certificate.status)
     return replace(certificate, baseline_gap=before[deciding].gap)

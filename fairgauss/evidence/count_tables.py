@@ -25,6 +25,23 @@ from ..metrics.question import Question
 MAX_PEOPLE = 10**12
 
 
+def _check_layout(people: Array, q: Any, y_pred: Any) -> None:
+    "Refuse a table as it is published: with a row for the total, or with the number selected in place of a decision."
+    if isinstance(q, Attribute):
+        return
+    groups = as_frame(q, "sensitive_features").astype(str)
+    is_total = groups.apply(lambda column: column.str.fullmatch(r"(?i)\s*(grand |sub)?totals?\s*")).any(axis=1)
+    if is_total.any():
+        raise ValueError(f"Row {is_total.argmax()} of the counts is a total, whose people would count twice. Drop it.")
+    z = np.asarray(y_pred)
+    has_whole_numbers = z.ndim == 1 and z.dtype.kind in "iuf" and not (z % 1).any()
+    if has_whole_numbers and z.max() > 1 and (z <= people).all() and not groups.duplicated().any():
+        raise ValueError(
+            "There is one row for each group, and the predictions look like the numbers selected. Give two rows for "
+            "each group: one with a decision of 1 and the number selected as its count, and one with 0 and the rest."
+        )
+
+
 def counted_rows(counts: Any, q: Any, columns: dict[str, Any], **refused: Any) -> tuple[Any, Any, list[Any]]:
     "The checked `counts`, the attribute and the `columns`, in the rows that count somebody. `refused` must be `None`."
     if counts is None:
@@ -43,6 +60,7 @@ def counted_rows(counts: Any, q: Any, columns: dict[str, Any], **refused: Any) -
         raise ValueError(f"counts must add up to a number from 1 to {MAX_PEOPLE:,}, not {people.sum():g}.")
     q = as_frame(q, "sensitive_features") if isinstance(q, dict) else q
     check_rows(counts=counts, sensitive_features=q, **{name: each for name, each in columns.items() if np.ndim(each)})
+    _check_layout(people, q, columns.get("y_pred"))
     if people.all():
         return people.astype(np.int64), q, list(columns.values())
     kept = np.flatnonzero(people)

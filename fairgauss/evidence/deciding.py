@@ -89,6 +89,16 @@ def _quoted(
     return sums.names[chosen], known, of_unknown
 
 
+def _fewest(groups: Groups, sums: Sums | None) -> tuple[str, int] | None:
+    "The judged group with the fewest rows behind a rate, and their number, if a rate is of only some of the rows."
+    if sums is None or not sums.names or not groups.labels or groups.weighted or (sums.totals % 1).any():
+        return None
+    counts = sums.totals[:, :-1][:, groups.judged]
+    if (counts.min(axis=0) >= groups.sizes[groups.judged]).all():
+        return None
+    return str(np.array(groups.labels)[groups.judged][counts.min(axis=0).argmin()]), round(counts.min())
+
+
 def _meaning(measure: Constraint, groups: Groups) -> str:
     if groups.reference is None:
         return measure.meaning
@@ -229,6 +239,7 @@ def decide(rule: RuleTest, measure: Constraint, groups: Groups, test: Test) -> F
         remarks=[] if measure.assumption is None else [measure.assumption],
         one_sided=bool(rule.stated.one_sided),
         n_held_out=groups.n_held_out,
+        fewest=_fewest(groups, test.sums),
     )
     if status == Status.NOT_MET:
         return finding

@@ -60,6 +60,7 @@ class Finding:
         one_sided: Whether the rule said that it is no harm to be selected more than the reference group.
         compared: With `within`, the share of each group's rows that a stratum sets against another group's.
         n_held_out: If the test is cross-fitted, how many of the `n_rows` were held out. The others count out of fold.
+        fewest: For a rate of some of the rows, such as recall, the group that has fewest of them, and their number.
 
     Attributes:
         verdict: All of it that matters, in words.
@@ -105,6 +106,7 @@ class Finding:
     one_sided: bool = False
     compared: dict[str, float] | None = None
     n_held_out: int | None = None
+    fewest: tuple[str, int] | None = None
 
     @property
     def shown_limits(self) -> tuple[float, float]:
@@ -219,6 +221,8 @@ def _groups(f: Finding) -> Iterator[str]:
         yield f"Among {len(named):,} groups, the {f.rate_name} runs from {named[0]} to {named[-1]}."
     elif len(named) > 1:
         yield f"The {f.rate_name} is {', '.join(named[:-1])} and {named[-1]}."
+    if f.fewest is not None:
+        yield f"The smallest count behind a rate is {f.fewest[1]:,}, for {f.fewest[0]!r}."
     if f.reference in rates:
         yield f"Each group is compared with {f.reference!r}, at {_rate(f, rates[f.reference])}."
     if f.one_sided:
@@ -255,21 +259,35 @@ def _left_out(f: Finding) -> Iterator[str]:
             yield "The bound holds among the other groups, and nothing is claimed for these."
 
 
-def worse_off(f: Finding) -> str:
-    "The group that fares worst, beside the one that it is compared with. It is empty if the groups have no figures."
+def _furthest_apart(f: Finding, rates: dict[str, float]) -> list[str]:
+    "The two groups whose comparison gives the figure, the one with the lower rate first."
+    low, *_, high = sorted(rates, key=rates.__getitem__)
+    if f.reference not in rates:
+        return [low, high]
+    is_below = f.is_floor or f.one_sided or rates[f.reference] - rates[low] >= rates[high] - rates[f.reference]
+    return [low, f.reference] if is_below else [f.reference, high]
+
+
+def worse_off(f: Finding, high_is_good: bool = False) -> str:
+    """The group that fares worst, beside the one that it is compared with. It is empty if the groups have no figures.
+
+    A high mean may be a wage or a premium, so it is read both ways, unless it is known that `high_is_good`."""
     part = next((each for each in f.parts if each.gap == f.gap), f)
     rates = {label: rate for label, rate in part.shown_rates.items() if label not in part.small_groups}
     if len(rates) < 2:
         return ""
-    is_an_error = "error" in str(part.rate_name)
-    ranked = sorted(rates, key=rates.__getitem__, reverse=is_an_error)
-    worst, other = ranked[0], part.reference if part.reference in ranked[1:] else ranked[-1]
-    if part.reference == worst and part.is_floor:
-        return f"None: {worst!r}, the reference, has the lowest {part.rate_name}, {_rate(part, rates[worst])}"
-    if rates[worst] == rates[other]:
-        return f"None: the {part.rate_name} is {_rate(part, rates[worst])} throughout"
-    figures = f"{_rate(part, rates[worst])}, against {_rate(part, rates[other])} for {other!r}"
-    return f"{worst!r} has the {'highest' if is_an_error else 'lowest'} {part.rate_name}: {figures}"
+    low, high = _furthest_apart(part, rates)
+    name, shown = str(part.rate_name), {label: _rate(part, rates[label]) for label in (low, high)}
+    if low == high:
+        return f"None: {low!r}, the reference, has the lowest {name}, {shown[low]}"
+    if rates[low] == rates[high]:
+        return f"None: the {name} is {shown[low]} throughout"
+    if "error" in name:
+        return f"{high!r} has the higher {name}: {shown[high]}, against {shown[low]} for {low!r}"
+    if "mean" in name and not (high_is_good or f.is_floor):
+        return f"{low!r} if low is worse ({name} {shown[low]}), or {high!r} if high is ({shown[high]})"
+    degree = "lowest" if rates[low] == min(rates.values()) else "lower"
+    return f"{low!r} has the {degree} {name}: {shown[low]}, against {shown[high]} for {high!r}"
 
 
 def evidence_in_words(f: Finding, held_out: bool = False) -> Iterator[str]:

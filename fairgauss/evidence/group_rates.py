@@ -226,10 +226,15 @@ def rates_in_strata(
         np.bincount(cell, each[groups.known], len(strata.coding.labels) * len(labels)).reshape(-1, len(labels))
         for each in (question.counts, question.weights, question.weights * selected)
     )
+    people = n.astype(int)
+    if question.cluster is not None:
+        distinct = np.unique(np.c_[cell, question.cluster[groups.known]].astype(int), axis=0)[:, 0]
+        people = np.bincount(distinct, minlength=n.size)
     r = labels.index(reference)
     rate = hits / np.where(mass > 0, mass, np.nan)
     columns = {
         "n": n.astype(int),
+        "people": people,
         "selection_rate": rate,
         "impact_ratio": rate / np.where(rate > 0, rate, np.nan)[:, [r]],
     }

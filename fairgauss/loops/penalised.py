@@ -147,6 +147,11 @@ class PenalisedModel(keras.Model):
     def compute_output_shape(self, input_shape: Any) -> Any:
         return self.base_model.compute_output_shape(input_shape)
 
+    @property
+    def is_steered(self) -> bool:
+        "Whether a bound moves the penalty's weight during a fit."
+        return False
+
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
     ) -> Tensor:
@@ -165,6 +170,8 @@ class PenalisedModel(keras.Model):
             penalty = loss.with_probes(flow_q=term.flow_q) if term.flow_q else loss
             values.append(penalty.under(term.criterion, z, columns, self.penalised_output.of(y), w))
         self.penalty_tracker.update_state(sum(values), len(z))
+        if self.is_steered and not training:  # the weight moves, and `val_loss` must mean the same in every epoch
+            return task
         return task + jnp.where(applied, jnp.sum(self.mu_variable.value * jnp.stack(values)), 0.0)
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> dict[str, Any]:

@@ -114,8 +114,11 @@ class _Delayed(keras.callbacks.CallbackList):
         self.is_early = is_early
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        [callback] = self.callbacks
         if not self.is_early():
-            super().on_epoch_end(epoch, logs)
+            callback.on_epoch_end(epoch, logs)  # it may add to the logs, so it gets no copy
+        elif isinstance(callback, keras.callbacks.ReduceLROnPlateau):
+            logs["learning_rate"] = float(self.model.optimizer.learning_rate)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if not self.is_early():

@@ -97,10 +97,21 @@ def as_attribute_probe(flow: Any, name: str) -> AttributeProbe:
     return AttributeProbe(Coding.numeric(probe.input_dim) if flow is probe else flow.coding, probe)
 
 # %% ../../nbs/penalties/01_attribute_probes.ipynb #8477b83d
+def _is_encoded(q: Any, coding: Coding) -> bool:
+    "Whether `q` is an array of floats that has each named level as its position, as `Attribute.values` does."
+    if not isinstance(q, np.ndarray | jax.Array) or q.dtype.kind != "f" or q.size != len(q) * len(coding.names):
+        return False
+    named = [j for j, levels in enumerate(coding.levels) if levels and list(levels) != coding.numbers(j).tolist()]
+    columns = np.reshape(q, (len(q), -1)).T
+    return bool(named) and all(np.isin(columns[j][~np.isnan(columns[j])], coding.numbers(j)).all() for j in named)
+
+
 def as_numbers(q: Any, coding: Coding) -> Any:
     "The attribute as a float32 matrix, with NaN where it is unknown."
     if isinstance(q, jax.core.Tracer):
         return as_columns(q, "q", len(coding.names))
+    if _is_encoded(q, coding):
+        return np.asarray(q, np.float32).reshape(len(q), -1)
     return encode_attribute(q, coding).values.astype(np.float32)
 
 # %% ../../nbs/penalties/01_attribute_probes.ipynb #56a68aab

@@ -35,10 +35,11 @@ def measure_name(f: Finding) -> str:
 
 def rule_name(f: Finding) -> str:
     "The measure, the attribute, and any strata."
-    return f"{measure_name(f)} by {attribute_in_words(f)}" + (f", within {f.within}" if f.within else "")
+    within = f", within {f.within}" if f.within else ""
+    return f"{measure_name(f)} by {attribute_in_words(f)}{' or each alone' if f.parts else ''}{within}"
 
 
-def rule_rows(findings: Sequence[Finding]) -> list[RuleRow]:
+def rule_rows(findings: Sequence[Finding], high_is_good: bool = False) -> list[RuleRow]:
     "A row for each finding. The figure's brackets hold the limits that were tested."
     return [
         RuleRow(
@@ -46,7 +47,7 @@ def rule_rows(findings: Sequence[Finding]) -> list[RuleRow]:
             str(f.status),
             with_interval(f.gap, *f.shown_limits, f".{digits_for(f)}f"),
             f"{'At least' if f.is_floor else 'At most'} {f.bound:g}",
-            worse_off(f) or "No one group",
+            worse_off(f, high_is_good) or "No one group",
         )
         for number, f in enumerate(findings, 1)
     ]
@@ -81,7 +82,8 @@ def certificate_verdict(c: Certificate, more: list[str], notes: list[str]) -> Ve
     if c.collapsed and c.status == "met":
         status, headline = "undecided", f"{headline}, but the model has collapsed"
     step = next_step(c.findings, c.table_rows_needed)
-    return Verdict(status, headline, c.paragraphs + more, notes + c.notes, rule_rows(c.findings), step)
+    rows = rule_rows(c.findings, high_is_good=c.positive_class is not None and not c.lower_is_better)
+    return Verdict(status, headline, c.paragraphs + more, notes + c.notes, rows, step)
 
 
 def answer_text(verdict: Verdict) -> str:

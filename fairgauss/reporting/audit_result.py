@@ -69,15 +69,27 @@ def passed_on(audit: "PredictionAudit", name: str, with_no_unknown: bool = False
     return without_figures(table, labels, ["n", "small"])
 
 
+def _lowest_in_strata(audit: "PredictionAudit", name: str, ratios: pd.Series) -> RuleRow:
+    reference = audit.references[name]["impact_ratio"]
+    worst, other, ratio = ratios.idxmin(), reference, ratios.min()
+    if ratio > 1:  # inside the strata, it is the reference group that is selected least
+        worst, other, ratio = reference, ratios.idxmax(), 1 / ratios.max()
+    rule = f"Mantel-Haenszel ratio by {name}, within {audit.strata[name].index.names[0]}"
+    return RuleRow(rule, "none", f"{ratio:.2f}", "", f"{worst!r}, against {other!r} in the same strata")
+
+
 def _lowest_ratios(audit: "PredictionAudit") -> Iterator[RuleRow]:
     word, rate = ("Impact ratio", "selection rate") if audit.outcomes.read else ("Scoring ratio", "scoring rate")
     for name, whole in audit.tables.items():
         table = passed_on(audit, name).loc[whole.index]
         large = table if table.small.all() else table[~table.small]
-        if "impact_ratio" in table and large.impact_ratio.notna().any():
+        if "mh_ratio" in table and large.mh_ratio.notna().any():
+            yield _lowest_in_strata(audit, name, large.mh_ratio.dropna())
+        elif "impact_ratio" in table and large.impact_ratio.notna().any():
             label, reference = large.impact_ratio.idxmin(), audit.references[name]["impact_ratio"]
             value, low, high = table.loc[label, ["impact_ratio", "impact_ratio_low", "impact_ratio_high"]]
             aside = "" if len(large) == len(table) else ", small groups aside"
+            aside += ", with the strata taken together" if name in audit.strata else ""
             worst = f"{label!r} has the lowest {rate}: {table.selection_rate[label]:.1%}"
             if label != reference and pd.notna(table.selection_rate[reference]):
                 worst += f", against {table.selection_rate[reference]:.1%} for {reference!r}"
@@ -159,9 +171,14 @@ def _customary(audit: "PredictionAudit") -> list[Block]:
 
 
 def _shown_in_strata(audit: "PredictionAudit", name: str) -> pd.DataFrame:
-    "The rates in each stratum. They are withheld for a group of under five, and so are ratios to one."
-    table = audit.strata[name]
-    is_few = table.n < FEWEST_SHOWN
+    """The rates in each stratum. They are withheld for a group of under five people, and so are ratios to one.
+
+    Where subtraction from a group's total would give those away, its next smallest stratum is withheld too."""
+    table, people = audit.strata[name].drop(columns="people"), audit.strata[name].people
+    is_few = people < FEWEST_SHOWN
+    n_hidden = people.where(is_few).groupby(level=1).transform("sum")
+    is_next = people.mask(is_few).groupby(level=1).rank(method="first") == 1
+    is_few |= is_next & n_hidden.between(1, FEWEST_SHOWN - 1)
     is_reference = table.index.get_level_values(1) == audit.references[name]["impact_ratio"]
     lacks_reference = (is_few & is_reference).groupby(level=0).transform("any")
     return table.assign(
@@ -222,6 +239,9 @@ def _short_form(audit: "PredictionAudit") -> pd.DataFrame:
         table = scores.rename(index=dict(enumerate(groups.coding.labels)))
     else:
         table = rates_by_group(outcomes.read, groups, outcomes.question.weights)
+        if outcomes.question.labelled is not None:
+            known = rates_by_group(outcomes.read, groups, outcomes.question.weights * outcomes.question.labelled)
+            table = table.assign(**known.filter(regex="^(?!count|selection_rate)"))
         table = table.astype({"count": int}) if not outcomes.question.is_weighted else table
     return without_figures(table, too_few(groups, outcomes.question), ["count"])
 
@@ -252,7 +272,8 @@ class PredictionAudit(Report):
         outcomes: The predictions and labels, as they were read.
         attribute: The attribute, as it was read.
         withheld: For each table, the groups of under five. The page, the CSV file and the JSON give only their counts.
-        strata: With `within`, for each table, the `n`, `selection_rate` and `impact_ratio` of each stratum and group.
+        strata: With `within`, for each table, the `n`, `people`, `selection_rate` and `impact_ratio` of each stratum
+            and group.
 
     Attributes:
         unknown: For each table, the number of rows whose group is unknown.

@@ -22,7 +22,7 @@ from ..data.groupings import select_columns
 from ..data.sample import take_rows
 from ..data.tables import split_column, split_sensitive
 from ..estimators.certifying_fit import answered
-from ..estimators.copies import overlaps
+from ..estimators.copies import may_overlap
 from ..estimators.new_rows import certify_new_rows
 from ..estimators.reading import estimator_rules, split_attribute, with_exposure
 from ..evidence.certificate import Certificate
@@ -44,7 +44,7 @@ from ..storage.saved_types import is_keras_object
 
 # %% ../../nbs/reporting/12_report.ipynb #4e8e3972
 _OTHER_ROWS = "These are not the rows that the model was fitted on, in the same order"
-_NOR_NEW = "Nor are they all new to it. If they are, pass new_rows=True."
+_NOR_NEW = "Nor are they known to be all new to it. If they are, pass new_rows=True."
 
 
 def _with_outcomes(rows: Question, y: Any, classes: list[Any]) -> Question:
@@ -53,9 +53,11 @@ def _with_outcomes(rows: Question, y: Any, classes: list[Any]) -> Question:
         return rows
     y = np.ravel(y)
     known = ~pd.isna(y)
-    if classes and (unseen := known & ~pd.Index(y).isin(classes)).any():
-        raise ValueError(f"y has {y[unseen][0]!r}, which is not among the model's classes, {classes}.")
-    numbers = np.where(known, pd.Index(classes).get_indexer(y) if classes else y, 0).astype(int if classes else float)
+    codes, values = pd.factorize(y)
+    if classes and (unseen := [each for each in values.tolist() if each not in classes]):
+        raise ValueError(f"y has {unseen[0]!r}, which is not among the model's classes, {classes}.")
+    coded = np.array([classes.index(each) for each in values.tolist()])[codes] if classes else y
+    numbers = np.where(known, coded, 0).astype(int if classes else float)
     return replace(rows, y=numbers, labelled=None if known.all() else known)
 
 
@@ -73,7 +75,7 @@ def _are_the_fits_own(model: Any, table: Any, rows: Question, is_vouched_new: bo
     if not differing:
         return True
     is_seen = (
-        overlaps(sketch, model.table_.encode(model._frame(table, reset=False))) if sketch else len(rows) == n_fitted
+        may_overlap(sketch, model.table_.encode(model._frame(table, reset=False))) if sketch else len(rows) == n_fitted
     )
     if is_seen or differing[0] != "X":
         raise ValueError(f"{_OTHER_ROWS}: {differing[0]} differs. {_NOR_NEW}")

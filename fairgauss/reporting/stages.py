@@ -33,7 +33,8 @@ def who_reached(stage: str, passed: Array, has_value: Array, selected: Array, wi
     skipped = ~passed & selected
     if not skipped.any():
         return passed & has_value, is_blank
-    if has_value[~passed].all():
+    strays = ~passed & has_value
+    if strays.sum() == (~passed).sum() or selected[strays].mean() < selected[passed].sum() / max(passed.sum(), 1) / 2:
         raise ValueError(
             f"Column {stage!r} selects {skipped.sum():,} rows that the stage before did not, first in data row "
             f"{skipped.argmax() + 1}, so who reached it is not known. Give the stages in order, and leave it empty for "

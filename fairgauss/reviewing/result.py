@@ -48,7 +48,7 @@ METHODS = {
 _USES = {
     "cutoff": "The scores are unchanged, and another share of the rows is selected.",
     "drop": "The model is refitted without {dropped}. The attribute chose which to drop, and is in no loss.",
-    "retrain": "The model is trained again, with the attribute in its loss, and not among its inputs.",
+    "retrain": "The model is trained again, with the attribute in its loss.",
     "adjust": "The scores are shifted by an estimate of each row's group, which is inferred from the features.",
 }
 

@@ -7,6 +7,7 @@ __all__ = ['fit_to_bound']
 
 # %% ../../nbs/steering/06_bounded_fit.ipynb #7c07d161
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import keras
@@ -38,14 +39,15 @@ def _certificate(parts: Parts, raw: Array, reading: Reading, best: Best, test: i
     held, policy = parts.certificate, reading.policy
     rows = scored(held.part, reading.scale(raw), best.judge.rows(best.chosen.z).threshold)
     question = answered(held.part, rows.z, rows.threshold, rows.y, reading.classes, reading.scale)
+    share = Fraction(4, 5) if test == 1 else Fraction(1, 5 * test * (test - 1))
     findings = []
     for rule in held.part.rules:
         judged = policy.as_seen_by(rule, rows)
         if not rule.measure.on_decisions and reading.scale.curve is not None:  # the scores are logits or margins
             judged = replace(rows, z=-raw if reading.scale.negated else raw)
-        finding = judge_rule(replace(rule, error_share=1 / test**2), judged)
+        finding = judge_rule(replace(rule, error_share=float(share)), judged)
         findings.append(doubted(finding, *doubts))
-    notes = [f"This is test {test} on these rows, so it has 1/{test**2} of the error rate."] if test > 1 else []
+    notes = [f"This is test {test} on these rows, so it has {share} of the error rate."] if test > 1 else []
     metrics = predictive_card(rows.y, rows.z, bool(reading.classes), rows.threshold, rows.weight)
     score_name = "accuracy" if reading.classes else "r2"
     collapsed = not best.is_useful(best.chosen)

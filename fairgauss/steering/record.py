@@ -6,6 +6,7 @@
 __all__ = ['fingerprint', 'is_as_initialised', 'Record']
 
 # %% ../../nbs/steering/04_record.ipynb #05f6c5a4
+import contextlib
 import hashlib
 import io
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ import numpy as np
 
 from ..data.checks import Array
 from ..loading import load_object
-from ..loops.keras_internals import all_layers
+from ..loops.keras_internals import all_layers, own_initializer, own_weights
 from ..storage.saving import write_archive
 
 # %% ../../nbs/steering/04_record.ipynb #3c67eebd
@@ -27,20 +28,34 @@ def fingerprint(model: keras.Model) -> str:
         total.update(weight.numpy().tobytes())
     return total.hexdigest()
 
-# %% ../../nbs/steering/04_record.ipynb #a4663ada
-def is_as_initialised(model: keras.Model) -> bool:
-    "Whether a built `model` has kernels or embeddings, and they all still have their first values."
-    pairs: list[tuple[Any, Any]] = [
-        (getattr(layer, f"{name}_initializer", None), getattr(layer, name, None))
-        for layer in all_layers(model)
-        for name in ("kernel", "embeddings")
-    ]
-    pairs = [(first, weight) for first, weight in pairs if callable(first) and isinstance(weight, keras.Variable)]
-    return bool(pairs) and all(
-        np.array_equal(first(weight.shape, dtype=weight.dtype), weight.numpy()) for first, weight in pairs
-    )
-
 # %% ../../nbs/steering/04_record.ipynb #142d0067
+def _is_untouched(weight: keras.Variable, layer: keras.Layer) -> bool:
+    "Whether `weight` is exactly what an initialiser of its `layer` gives, or has one value where none is named."
+    values = weight.numpy()
+    if weight.name in ("lora_kernel_a", "lora_embeddings_a", "vector_u"):
+        return True
+    if isinstance(layer, keras.layers.AdditiveAttention):
+        return bool(abs(values).max() <= np.sqrt(3 / values.size))
+    own = own_initializer(layer, weight.name)
+    if getattr(layer, "unit_forget_bias", False) and weight.name == "bias":  # its second quarter starts at 1
+        quarters = np.split(values, 4)
+        return bool(np.all(quarters[1] == 1) and not np.any([quarters[0], *quarters[2:]]))
+    named = [own] if callable(own) else [each for each in vars(layer).values() if isinstance(each, keras.Initializer)]
+    if not callable(own) and np.isin(values, (0, 1)).all() and np.ptp(values.astype(float)) == 0:
+        return True
+    for initializer in named:
+        with contextlib.suppress(ValueError):  # one that is not for this shape
+            if np.array_equal(initializer(weight.shape, dtype=weight.dtype), values):
+                return True
+    return False
+
+
+def is_as_initialised(model: keras.Model) -> bool:
+    "Whether every weight of a built `model` is known to have its first value."
+    owners = {id(weight): layer for layer in all_layers(model) for weight in own_weights(layer)}
+    return all(id(each) in owners and _is_untouched(each, owners[id(each)]) for each in model.weights)
+
+# %% ../../nbs/steering/04_record.ipynb #44c108ee
 @dataclass
 class Record:
     "What is known of a wrapper's weights."

@@ -311,6 +311,10 @@ class FairModelWrapper(PenalisedModel):
         super().load_own_variables(store)
         self.record.restore(np.asarray(store["record"]) if "record" in list(store.keys()) else None)
 
+    @property
+    def is_steered(self) -> bool:
+        return bool(self.rule_settings.rules)
+
     def get_config(self) -> dict[str, Any]:
         config = {key: getattr(self, key) for key in ("name", "mu", "warmup_epochs", "refresh_every")}
         config |= self.rule_settings.get_config() | {"output": self.wanted_output}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.checks import Array
+from ...data.checks import Array, warn
 from ...data.sample import Sample
 from ...data.splits import check_parts
 from .rate_learner import solved_as_rates
@@ -93,6 +93,11 @@ class ScoreSource:
                 "stake would not be. Leave the stake out of the Payoff, or drop that constraint."
             )
         hidden = monotone | (dropped_columns(own.model, names) if own.table is None else set())
+        if monotone and hidden.issuperset(sources):
+            warn(
+                "The model is monotone in every feature, so an adjustment has none to act on. Use method='retrain', "
+                "which keeps the constraints, or add a feature that has none."
+            )
         scores = range(len(sources), len(sources) + width) if monotone else ()
         return (*(j for j, name in enumerate(sources) if name in hidden), *scores)
 

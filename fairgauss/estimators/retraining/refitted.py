@@ -98,6 +98,7 @@ class Retrained(Predictor):
         if not (with_model and is_foreign_model(self.estimator)):
             raise TypeError(
                 "A retrained model is all in its estimator_, which this file cannot leave out, and can hold only if it "
-                "is a bare LightGBM or XGBoost one. Keep estimator_ and threshold_ yourself, or use joblib.dump."
+                "is a bare LightGBM or XGBoost one. Keep estimator_ yourself, with a classifier's threshold_, or use "
+                "joblib.dump."
             )
         return {}
