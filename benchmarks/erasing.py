@@ -111,7 +111,7 @@ def biographies(method: str, path: Path) -> Figures:
     """Means over splits of a file with vectors `X`, two groups `q`, and a label `y` that depends on them."""
     warnings.simplefilter("ignore")
     data = np.load(path)
-    X, y, q = data["X"], data["y"], np.unique(data["q"], return_inverse=True)[1]
+    X, y, q = data["X"].astype(np.float32), data["y"], np.unique(data["q"], return_inverse=True)[1]
     runs = []
     for train, new in GroupShuffleSplit(SPLITS, train_size=0.6, random_state=0).split(X, groups=np.arange(len(X))):
         Y, reported, weight = X, {}, None

@@ -117,7 +117,7 @@ def test_a_second_fit_on_the_same_split_gets_a_stricter_test_and_on_another_none
     fair.load_weights(tmp_path / "fair.weights.h5")
     fair.fit(X, y, q=q, initial_epoch=10, **FIT | {"epochs": 13})
     rows = fair.certificate_rows_
-    stricter = fg.certify(outputs(fair)[rows], q[rows], bound=0.15, confidence=1 - 0.05 / 4)
+    stricter = fg.certify(outputs(fair)[rows], q[rows], bound=0.15, confidence=1 - 0.05 / 10)
     assert fair.certificate_.limit == pytest.approx(stricter.limit) and not fair.certificate_.findings[0].doubts
     fair.fit(X[::-1], y[::-1], q=q[::-1], **FIT | {"epochs": 3})
     assert fair.certificate_.status == "undecided" and "certificate_data" in fair.certificate_.verdict

@@ -247,7 +247,7 @@ def test_erasing_within_labels_keeps_the_task_and_hides_the_rest(method, tmp_pat
     model = fg.FairEraser(method, criterion="equalized_odds")
     with pytest.warns(fg.FairGaussWarning, match="through the label"):
         Y = model.fit(X, np.array(["surgeon", "nurse"])[y], sensitive_features=q).transform(new)
-    assert read(Y, label) > 0.98 and read(Y, group) > 0.8 and model.leak_ < 0.62
+    assert read(Y, label) > 0.98 and read(Y, group) > 0.8 and model.leak_ < model.leak_chance_
     assert all(read(Y[label == each], group[label == each]) < 0.56 for each in (0, 1))
     assert model.cost_.accuracy["after"] > 0.96
     model.save(tmp_path / "eraser")

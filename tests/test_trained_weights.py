@@ -87,7 +87,11 @@ def test_callbacks_see_the_task_s_loss_and_can_add_to_the_history():
 
 def test_an_encoded_attribute_gives_one_penalty_eagerly_and_compiled():
     sex, z = np.array(["f", "m"])[q[:500]], X[:500, 0]
-    penalty, encoded = fg.g_tc_for(z, sex), fg.check_attribute(sex).values
+    probes, encoded = (fg.fit_probe(z), fg.fit_attribute_probe(sex)), fg.check_attribute(sex).values
+
+    def penalty(q, z):
+        return fg.g_tc(z, q, *probes)
+
     expected = float(jax.jit(penalty)(encoded, z))
     assert float(penalty(encoded, z)) == pytest.approx(expected, rel=1e-4) == float(penalty(sex, z))
     assert float(jax.value_and_grad(lambda z: penalty(encoded, z))(z)[0]) == pytest.approx(expected, rel=1e-4)

@@ -38,6 +38,8 @@ def own_weights(layer: keras.Layer) -> list[keras.Variable]:
 
 def own_initializer(layer: keras.Layer, name: str) -> Any:
     "The initialiser that `layer` used for its weight of this `name`, or `None` if it names none."
+    if isinstance(layer, keras.layers.STFTSpectrogram):
+        return keras.initializers.STFT(name.removesuffix("_kernel"), layer.window, layer.scaling, layer.periodic)
     found = getattr(layer, f"{name}_initializer", None)
     if name == "kernel" and hasattr(layer, "einsum_axes") and getattr(found, "input_axes", ()) is None:
         shapes = einsum_dense._analyze_einsum_string(
