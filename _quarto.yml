@@ -5,10 +5,11 @@ project:
 
 format:
   html:
-    theme: default
+    theme: {light: default, dark: darkly}
+    respect-user-color-scheme: true
     css: styles.css
     include-in-header:
-      text: <script src="/scrolling.js"></script>
+      text: <script src="/scrolling.js"></script><script src="/site.js"></script>
     toc: true
     html-math-method: mathml
     code-overflow: wrap
@@ -23,6 +24,7 @@ website:
   favicon: icon.svg
   bread-crumbs: false
   search: true
+  page-navigation: true
   sidebar:
     style: docked
     collapse-level: 1

@@ -15,7 +15,7 @@ from book.hooks import ASSETS
 from book.phones import offer_narrow_figures
 from book.prose import ROOT
 
-SCRIPTS = {"mathjax@3.2.2": "es5/tex-svg.js", "mermaid@11.4.1": "dist/mermaid.min.js"}
+SCRIPTS = {"mathjax@3.2.2": "es5/tex-mml-svg.js", "mermaid@11.4.1": "dist/mermaid.min.js"}
 
 
 def run(*command: str | Path, cwd: Path = ROOT) -> str:
@@ -52,7 +52,7 @@ def build_site() -> None:
     shutil.rmtree(site.STAGE, ignore_errors=True)
     site.stage()
     run("quarto", "render", "--no-execute", cwd=site.STAGE)
-    site.index_chapters(site.STAGE / "_docs/search.json")
+    site.index_terms(site.STAGE / "_docs/search.json")
 
 
 def build_book() -> None:

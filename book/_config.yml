@@ -9,5 +9,5 @@ sphinx:
   config:
     bibtex_reference_style: author_year
     html_context: {default_mode: light}
-    mathjax_path: mathjax/tex-svg.js
+    mathjax_path: mathjax/tex-mml-svg.js
     myst_heading_anchors: 3

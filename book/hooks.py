@@ -40,7 +40,8 @@ def _cell(cell: dict[str, Any], site: str) -> dict[str, Any] | None:
 
 def _index_entries(name: str) -> str:
     """Main entries in the index, which a search ranks first: a chapter's number, and the names that it defines."""
-    return "".join(f"```{{index}} ! {term}\n```\n" for term in [*chapter_names(name), *names_in(name)])
+    terms = "".join(f"   ! {term}\n" for term in [*chapter_names(name), *names_in(name)])
+    return f"```{{eval-rst}}\n.. index::\n{terms}```\n" if terms else ""  # in one directive, so they make one result
 
 
 def _read(app: Any, name: str, source: list[str]) -> None:

@@ -20,7 +20,7 @@ from book.contents import NBS, PARTS, SITE_PAGES, chapter_names
 from book.prose import ROOT, link_names, up_from
 
 STAGE = ROOT / "_proc"
-FILES = ["icon.svg", "references.bib", "scrolling.js", "styles.css"]
+FILES = ["icon.svg", "references.bib", "scrolling.js", "site.js", "styles.css"]
 
 
 def _prose(text: str, page: str) -> str:
@@ -124,12 +124,26 @@ def address_of(page: str) -> str:
     return nbpath2html(Path(f"{page}.ipynb")).as_posix()
 
 
-def index_chapters(search_index: Path) -> None:
-    """Let a chapter's number find it. Alone, the digits would match figures such as 0.03 as well."""
+JOBS = {
+    "guides/04_an_audit": ["audit csv", "audit a file", "adverse impact", "disparate impact", "four-fifths rule"],
+    "guides/07_a_review": ["less discriminatory alternative"],
+}
+
+
+def search_terms() -> dict[str, str]:
+    """What a reader may type, and where it should lead: a job, a chapter's number, or a name as code spells it."""
+    pages = JOBS | {page: chapter_names(page) for page in PARTS["Chapters"]}
+    terms = {term: address_of(page) for page, own in pages.items() for term in own}
+    for name in vars(fairgauss)["__all__"]:
+        spellings = [name, *(f"{name}.{method}" for method, _ in reference.methods(getattr(fairgauss, name)))]
+        terms |= {f"fg.{each}": f"reference/{name}.html" for each in spellings}
+    return terms
+
+
+def index_terms(search_index: Path) -> None:
+    """Add those terms to the search. Alone, a chapter's digits would match figures such as 0.03 as well."""
     entries = json.loads(search_index.read_text("utf-8"))
     titles = {entry["href"].partition("#")[0]: entry["title"] for entry in entries}
-    for page in PARTS["Chapters"]:
-        address = address_of(page)
-        for name in chapter_names(page):
-            entries.append({"objectID": name, "href": address, "title": titles[address], "section": name, "text": name})
+    for term, address in search_terms().items():
+        entries.append({"objectID": term, "href": address, "title": titles[address], "section": term, "text": term})
     search_index.write_text(json.dumps(entries), "utf-8")

@@ -66,7 +66,8 @@ def test_a_regression_keeps_the_bound_and_its_total(given, y):
     assert ks(z) < 0.07 < 0.15 < ks(alone.predict(NEW)) and pd.Series(z).corr(pd.Series(NEW_ETA), "spearman") > 0.8
     trained = np.setdiff1d(X.index, model.certificate_rows_)
     if given.fit_intercept:
-        assert WEIGHT[trained] @ model.predict(X)[trained] == pytest.approx(WEIGHT[trained] @ y[trained], rel=0.005)
+        weight, error = WEIGHT[trained], (model.predict(X) - y)[trained]
+        assert abs(weight @ error) < 0.005 * weight @ abs(y[trained])  # a signed target's own total may be near 0
 
 
 def test_a_rating_table_with_an_exposure_and_two_rules():

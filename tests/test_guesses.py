@@ -148,9 +148,9 @@ def test_every_positive_class_counts_and_other_options_are_given_once(command):
     assert fg.demographic_parity_ratio(action, SEX, pos_label=[1, 2]) == pytest.approx(0.5)
     command("fit", table, "--target=action", "--model=trees", "--out=m", *both)
     assert fg.load("m").classes_.tolist() == ["1 or 2", "3"]
-    for again in ("--bound=0.9", "--prediction=rank", "--constraint=score_parity"):
+    for again in ("--bound=0.9", "--confidence=0.9 --confidence=0.8", "--constraint=score_parity"):
         with pytest.raises(SystemExit, match="2"):
-            command("audit", table, "--prediction=action", *both, again)
+            command("audit", table, "--prediction=action", *both, *again.split())
 
 
 @pytest.mark.parametrize("checked", [False, True])

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -253,7 +254,11 @@ def test_a_skipped_month_is_named_and_a_late_one_has_a_remedy():
     table = months([1, 1, 1]).assign(month=lambda rows: "2026-0" + (rows.month + 2).astype(str))
     found = follow(table[table.month != "2026-04"])
     assert "Nothing was counted between 2026-03 and 2026-05" in found.verdict and "Nothing" not in follow(table).verdict
-    assert repr(found).split()[:3] == ["n", "ratio", "evidence"] and "raised at 20" in repr(found)
+    assert (
+        repr(found).startswith("No alarm")
+        and re.search(r"n +ratio +evidence", repr(found))
+        and "raised at 20" in repr(found)
+    )
     with pytest.raises(ValueError, match="as part of the next period"):
         add(found, table[table.month == "2026-04"])
 
@@ -264,7 +269,7 @@ def test_the_latest_period_has_certifys_figures_everywhere():
     [once], [latest] = fg.certify(last.approved, last.sex, **FOUR_FIFTHS).findings, found.latest
     assert (latest.gap, *latest.interval) == pytest.approx((once.gap, *once.interval))
     assert found.to_dict()["latest"][0]["rates"] == pytest.approx(once.rates)
-    assert f"In 3 alone, the figure is {once.gap:.3f}" in repr(found) and f"{once.gap:.3f} ✕" in found.to_html()
+    assert f"In 3 alone, the figure is {once.gap:.3f}" in repr(found) and f"{once.gap:.3f}</span> ✕" in found.to_html()
 
 
 def test_a_group_of_under_five_is_counted_and_its_figures_are_withheld():

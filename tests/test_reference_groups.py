@@ -110,7 +110,7 @@ def test_the_table_of_rules_shows_the_tested_limits():
     audit = fg.audit_predictions(*flagged(1000, a=0.5, b=0.436), rules=[fg.Rule("g", *FOUR_FIFTHS)] * 2)
     finding = audit.certificate.findings[0]
     assert finding.status == "met" and finding.interval[0] < 0.8
-    table = audit.to_html().split("<h2>The rules</h2>")[1].split("</table>")[0]
+    table = audit.to_html().split('<table class="rules">')[1].split("</table>")[0]
     assert f"({finding.limit:.3f}" in table and f"({finding.interval[0]:.3f}" not in table
 
 

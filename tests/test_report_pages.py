@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 import pypdf
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 import fairgauss as fg
+from fairgauss.cli import main
 from fairgauss.reporting.terms import TERMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairgauss.FairGaussWarning")
@@ -56,7 +59,7 @@ def test_the_report_says_what_it_was_made_from(fitted):
 
 def test_the_verdict_gives_what_got_worse_and_every_alternative_is_listed(fitted):
     model, page = fitted
-    box = page.split('class="verdict')[1].split("</section>")[0]
+    box = page.split('class="verdict')[1].split("</details>")[0]
     before, after = (
         f"{card['accuracy']:.3f}" for card in (model.certificate_.baseline_metrics, model.certificate_.metrics)
     )
@@ -76,14 +79,50 @@ AUDITS = {
 }
 
 
-@pytest.mark.parametrize("kind", [*AUDITS, "model", "undecided model"])
-@pytest.mark.slow
-def test_in_a_browser(kind, browser, fitted, tmp_path):
+THREE = [fg.Rule("sex", 0.05), fg.Rule("team", 0.8, "demographic_parity_ratio"), fg.Rule("sex", 0.1, "equalized_odds")]
+PLAIN = Q.assign(team=np.where(Q.team == HOSTILE, "north", "south"))
+
+
+def stages(folder):
+    table = Q.assign(screen=X.skill > -1, offer=(SCORE > 0.5).where(X.skill > -1))
+    table.to_csv(folder / "export.csv", index=False)
+    options = "--prediction screen --prediction offer --sensitive team --bound 0.2"
+    main(["audit", str(folder / "export.csv"), *options.split(), "--out", str(folder / "out")])
+    return (folder / "out/report.html").read_text("utf-8")
+
+
+def alarm():
+    running = fg.monitor(SCORE[:2500], Q[:2500], bound=0.1, period="2026-01")
+    return running.update(SCORE[2500:], Q[2500:], period="2026-02").to_html()
+
+
+def page_of(kind, fitted, folder):
+    """The status that a kind of page should show, and the page."""
     if kind in AUDITS:
         rule, status = AUDITS[kind]
-        text = fg.audit_predictions(SCORE, Q, y_true=Y, X=X, **rule).to_html()
-    else:
-        status, (_, text) = ("met", fitted) if kind == "model" else ("undecided", report(0.01))
+        return status, fg.audit_predictions(SCORE, Q, y_true=Y, X=X, **rule).to_html()
+    chances = fg.GroupProbabilities(pd.DataFrame({HOSTILE: expit(X.skill), "other": expit(-X.skill)}))
+    review = {"sensitive_features": Q.team, "bound": 0.3, "random_state": 0}
+    status, make = {
+        "model": ("met", lambda: fitted[1]),
+        "undecided model": ("undecided", lambda: report(0.01)[1]),
+        "three rules": ("not_met", lambda: fg.audit_predictions(SCORE, PLAIN, y_true=Y, X=X, rules=THREE).to_html()),
+        "strata": ("not_met", lambda: fg.audit_predictions(SCORE, Q, within="team", bound=0.1).to_html()),
+        "probabilities": ("not_met", lambda: fg.audit_predictions(SCORE, chances, bound=0.05).to_html()),
+        "stages": ("met", lambda: stages(folder)),
+        "alarm": ("not_met", alarm),
+        "review": ("met", lambda: fg.review(LogisticRegression(), X, Y, **review).to_html()),
+    }[kind]
+    return status, make()
+
+
+KINDS = [*AUDITS, "model", "undecided model", "three rules", "strata", "probabilities", "stages", "alarm", "review"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
+def test_in_a_browser(kind, browser, fitted, tmp_path):
+    status, text = page_of(kind, fitted, tmp_path)
     path = tmp_path / "report.html"
     path.write_text(text, "utf-8")
     page = browser.new_page()
@@ -92,8 +131,17 @@ def test_in_a_browser(kind, browser, fitted, tmp_path):
         page.on(name, lambda event: events.append(event))
     page.on("request", lambda request: request.url.startswith("data:") or events.append(request.url))
     page.goto(path.as_uri())
+    screens = [(1280, 800), (390, 720)] if kind not in ("audit", "stages") else [(1280, 800)]  # long names, thrice
+    for width, height in screens:
+        page.set_viewport_size({"width": width, "height": height})
+        answer = page.locator(f".verdict.{status}").bounding_box()
+        assert answer["y"] + answer["height"] <= height and page.locator(".rules tbody tr").count()
+    sheets = {size: pypdf.PdfReader(io.BytesIO(page.pdf(format=size))).pages for size in ("A4", "Letter")}
+    assert all("Signature" in each[0].extract_text() and len(each) <= 12 for each in sheets.values())
+
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert events == [path.as_uri()] and HOSTILE in page.inner_text("main")
-    assert page.locator(f".verdict.{status}").bounding_box()["y"] < 400
+    assert [each["id"] for each in Axe().run(page).response["violations"]] == []
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
 
     for width in (320, 390, 720, 1280):
@@ -102,7 +150,7 @@ def test_in_a_browser(kind, browser, fitted, tmp_path):
         assert min(edges) > 0 and max(edges) <= width and page.evaluate("document.documentElement.scrollWidth") <= width
 
     headings = page.locator("figure h3").all_inner_texts()
-    sheets = pypdf.PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
+    sheets = sheets["A4"]
     texts = [unicodedata.normalize("NFKC", sheet.extract_text()) for sheet in sheets]  # "ff" prints as one letter
     lines = [[" ".join(line.split()) for line in text.splitlines()] for text in texts]
     for sheet, text in zip(sheets, lines, strict=True):

@@ -116,7 +116,7 @@ def test_a_file_of_rules_gives_one_page_with_every_finding(tmp_path, monkeypatch
     findings = figures["certificate"]["findings"]
     assert [each["gap"] for each in findings] == pytest.approx([each.gap for each in expected])
     page = html.unescape((tmp_path / "audit/report.html").read_text("utf-8"))
-    assert "A rule is not met" in page and page.count('data-label="Status"') == 3 and "rules.toml, SHA-256" in page
+    assert "A rule is not met" in page and page.count('<td class="status') == 3 and "rules.toml, SHA-256" in page
     assert all(each["verdict"].split(". ", 1)[1] in page for each in findings)
     assert list(figures["tables"]) == ["Sex", "age", "school"]
     for text, message in [

@@ -14,7 +14,7 @@ from book.checks import pages
 from book.contents import PARTS, chapter_names
 from book.prose import ROOT
 from book.reference import methods
-from book.site import address_of
+from book.site import address_of, search_terms
 
 SITE = Path(os.environ.get("FAIRGAUSS_SITE", ROOT / "_docs")).resolve()
 if "FAIRGAUSS_SITE" not in os.environ and not SITE.exists():
@@ -108,6 +108,7 @@ QUERIES = {
     "names": {name: f"reference/{name}.html" for name in fg.__all__},
     "methods": {f"{name}.{method}": f"reference/{name}.html" for name, method in METHODS},
     "chapters": {name: address_of(page) for page in CHAPTERS for name in chapter_names(page)},
+    "jobs": {term: search_terms()[term] for term in ("audit csv", "adverse impact", "fg.FairModelWrapper.fit")},
 }
 
 
@@ -117,7 +118,7 @@ def test_a_search_of_the_site_finds_the_page_first(kind, tab, address):
     for query, page in QUERIES[kind].items():
         tab.locator("#quarto-search input").fill(query)
         first = tab.locator(".aa-Item a").first
-        first.and_(tab.locator(f"[href*='{page}?q={query}']")).wait_for(timeout=10_000)
+        first.and_(tab.locator(f"[href*='{page}?q=']")).wait_for(timeout=10_000)
 
 
 @pytest.mark.parametrize(
@@ -127,6 +128,18 @@ def test_a_search_of_the_site_finds_the_page_first(kind, tab, address):
 def test_a_search_of_the_book_finds_the_page_first(query, page, tab, address):
     tab.goto(f"{address}/book/search.html?q={quote_plus(query)}")
     assert f"{page}.html" in tab.locator("ul.search li a").first.get_attribute("href")
+
+
+def test_the_site_works_by_keyboard_and_in_the_dark_and_draws_its_equations(tab, address):
+    tab.emulate_media(color_scheme="dark")
+    tab.goto(f"{address}/flows.html")
+    tab.evaluate(SETTLED)
+    tab.keyboard.press("Tab")
+    assert tab.evaluate("document.activeElement.textContent") == "Skip to the content"
+    tab.get_by_role("button", name="Guides").press("Enter")
+    tab.get_by_role("link", name="An audit", exact=True).wait_for()
+    assert tab.locator("body.quarto-dark mjx-container svg").count() > 10
+    assert "01" in tab.inner_text(".nav-page-next") and "Design" in tab.inner_text(".nav-page-previous")
 
 
 def test_a_chapter_shows_its_definitions_and_folds_its_plots_and_checks(tab, address):

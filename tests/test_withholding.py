@@ -28,7 +28,7 @@ def passed_on(audit, folder):
 
 def cells_of(label, page):
     rows = re.findall(rf"<th scope=\"row\"[^>]*>{re.escape(label)}[^<]*</th>(.*?)</tr>", page, re.DOTALL)
-    return [cell for row in rows for cell in re.findall(r">([^<>]*)</td>", row)]
+    return [re.sub("<.*?>", "", cell) for row in rows for cell in re.findall(r"<td.*?</td>", row)]
 
 
 @pytest.mark.parametrize("constraint", ["demographic_parity", "score_parity"])

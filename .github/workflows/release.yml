@@ -4,7 +4,10 @@ on:
   release: {types: [published]}
 permissions: {contents: read}
 jobs:
+  test:
+    uses: ./.github/workflows/ci.yml
   build:
+    needs: test
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6

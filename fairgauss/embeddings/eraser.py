@@ -34,7 +34,7 @@ from .hiding import Hiding
 from .leak_search import HELD_OUT_SHARE, held_out_leak_test
 from .leaks import leak_within
 from .sampling import MEASURED_ROWS, hold_out, near_copies, sample_rows
-from .spheres import find_sphere, for_erased
+from .spheres import find_sphere, for_erased, length_tells
 from .task_cost import MAX_LABELS, Target, read_target, task_cost
 from .transport import Erasure, GroupMoments, fit_erasure, flattened
 from ..metrics.classes import class_name
@@ -115,8 +115,8 @@ class FairEraser(OneToOneFeatureMixin, Hiding):
     """Removes a sensitive attribute from vectors, and leaves them in their own space with most of their neighbours.
 
     Args:
-        method: "flows" gives the groups one mean and carries each onto one covariance. "linear" is LEACE, which does
-            only the first.
+        method: "flows" gives the groups one mean, and carries each onto one covariance by a linear map. "linear" is
+            LEACE, which does only the first.
         criterion: "demographic_parity" erases the attribute wholly. "equalized_odds" erases what it adds to the
             label, `y`, and so keeps a task that depends on it. By default it is the first, but a fit that is given
             `y` is refused if that costs a linear probe over five points.
@@ -257,13 +257,16 @@ class FairEraser(OneToOneFeatureMixin, Hiding):
             X, attribute.group, rows, len(attribute.coding.groups), None if label is None else label.group
         )
         _check_moments(moments, self.method == "linear")
-        some = X[rows[:: 1 + len(rows) // (4000 + 4 * X.shape[1])]]
+        sample = rows[:: 1 + len(rows) // (4000 + 4 * X.shape[1])]
+        some = X[sample]
         sphere = None if self.method == "linear" else find_sphere(some, moments.live)
 
         def erasure(shrinkage: float | None, rank: int | None, n_flattened: int = 0) -> Erasure:
             found = fit_erasure(moments, shrinkage, rank)
             if sphere is not None:
-                found = replace(found, sphere=for_erased(sphere, found(some), found.removed.left))
+                erased = found(some)
+                moved = for_erased(sphere, erased, found.removed.left)
+                found = replace(found, sphere=moved) if length_tells(moved, erased, attribute.group[sample]) else found
             return flattened(found, moments, n_flattened) if n_flattened else found
 
         return erasure

@@ -314,7 +314,7 @@ def _caveats(c: Certificate) -> Iterator[str]:
         yield "A collapsed model is hardly better than a constant, so it is of no use."
     if c.attribute_is_input:
         yield "The attribute is one of the model's inputs."
-    if c.retrained and c.is_changed is not False:
+    if c.retrained:
         yield "The model was retrained under the rules. It can still lean on features that stand in for the attribute."
     names = c.adjusted_by or []
     listed = ", ".join(names[:30]) + (f" and {len(names) - 30} more" if len(names) > 30 else "")

@@ -7,7 +7,6 @@ __all__ = ['why_not_customary', 'against_reference', 'mean_differences', 'mantel
 
 # %% ../../nbs/evidence/31_customary.ipynb #44547d0f
 import numpy as np
-import pandas as pd
 from scipy.stats import chi2, fisher_exact
 
 from ..data.checks import Array

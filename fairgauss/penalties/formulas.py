@@ -113,7 +113,7 @@ def batch_arrays(z: Any, q: Any, sample_weight: Any) -> tuple[Tensor, Tensor]:
 
 
 def g_tc(z: Any, q: Any, flow_z: Any, flow_q: Any, sample_weight: Any = None) -> Tensor:
-    """Measure any dependence of predictions on an attribute. It is pure, so `jit`, `grad` and `vmap` can take it.
+    """Measure smooth dependence of predictions on an attribute. It is pure, so `jit`, `grad` and `vmap` can take it.
 
     Args:
         z: A batch of predictions, in one column or several.

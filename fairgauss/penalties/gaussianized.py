@@ -96,7 +96,7 @@ class GaussianizedMutualInfoLoss(DependenceLoss):
 # %% ../../nbs/penalties/05_gaussianized.ipynb #530a1366
 @keras.saving.register_keras_serializable("fairgauss")
 class GaussianizedTotalCorrelationLoss(DependenceLoss):
-    """G-TC: any dependence between predictions and attribute, in linear time. It is the default penalty.
+    """G-TC: smooth dependence between predictions and attribute, in linear time. It is the default penalty.
 
     Args:
         joint_flow: One flow for both variables, from `fit_and_freeze_joint`, in place of `flow_z` and `flow_q`.

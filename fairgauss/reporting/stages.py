@@ -9,7 +9,6 @@ __all__ = ['WHOLE', 'who_reached', 'StagedAudit']
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..data.checks import Array

@@ -73,8 +73,8 @@ class ModelReview(Report):
 
     Example:
         >>> X, income, q, signal = fg.make_linear(2000)
-        >>> found = fg.review("trees", X, signal > 0, sensitive_features=q, bound=0.2, random_state=0)
-        >>> list(found.alternatives.method) == list(found.models)
+        >>> audit = fg.review("trees", X, signal > 0, sensitive_features=q, bound=0.2, random_state=0)
+        >>> list(audit.alternatives.method) == list(audit.models)
         True
     """
 
@@ -193,7 +193,7 @@ class ModelReview(Report):
             A dict that is ready for JSON.
 
         Example:
-            >>> found.to_dict()["alternatives"][0]["method"]
+            >>> audit.to_dict()["alternatives"][0]["method"]
             'unchanged'
         """
         tables = {name: list(records(getattr(self, name)).values()) for name in ("alternatives", "drivers")}
