@@ -243,7 +243,7 @@ def nurses(n, seed=0):
 
 @pytest.mark.parametrize("method", ["flows", "linear"])
 def test_erasing_within_labels_keeps_the_task_and_hides_the_rest(method, tmp_path):
-    (X, y, q), (new, label, group) = nurses(3000), nurses(4000, 1)
+    (X, y, q), (new, label, group) = nurses(12_000), nurses(4000, 1)
     model = fg.FairEraser(method, criterion="equalized_odds")
     with pytest.warns(fg.FairGaussWarning, match="through the label"):
         Y = model.fit(X, np.array(["surgeon", "nurse"])[y], sensitive_features=q).transform(new)

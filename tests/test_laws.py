@@ -218,6 +218,9 @@ def test_leaving_out_an_option_changes_the_answer(case):
             [other] = ask(case, arguments=arguments).findings
         except Refused:
             continue
+        if name == "min_group_size" and "late" in case.options and other.small_groups:
+            assert other.small_groups == finding.small_groups and other.min_group_size is None
+            continue  # the rare group has so few outcomes that it is too small by default
         assert (other.gap, *other.interval) != pytest.approx((finding.gap, *finding.interval), abs=1e-9), name
 
 
