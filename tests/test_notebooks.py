@@ -17,7 +17,7 @@ GROUPS = {
     "training": r"04_|loops/|training/|steering/",
     "embeddings": r"03_|embeddings/",
     "estimators": r"1[12]_|postprocessing/|estimators/|adjusting/|retraining/|network/",
-    "tools": r"reporting/|cli/",
+    "tools": r"reporting/|reviewing/|cli/",
     "guides": r"guides/",
     "chapters": r"",
 }

@@ -141,7 +141,7 @@ def dropped_features(setting: Setting, volume: float) -> list[Any]:
 
     dropped: list[Any] = []
     model, candidate = refit(dropped)
-    least_merit = candidate.merit / 2
+    least_merit, least_gap, n_helping = candidate.merit / 2, candidate.gap, 0
     if _is_safe(judge, candidate):
         raise NoAlternative("The rules hold on the training rows with every feature.")
     while len(dropped) < min(MOST_DROPPED, len(setting.features) - 1) and not _is_safe(judge, candidate):
@@ -149,15 +149,17 @@ def dropped_features(setting: Setting, volume: float) -> list[Any]:
         trials = {name: refit([*dropped, name]) for name in suspects(model, candidate, kept)}
         useful = [name for name in trials if trials[name][1].merit >= least_merit]
         best = min(useful, key=lambda name: trials[name][1].gap, default=None)
-        if best is None or trials[best][1].gap > 0.98 * candidate.gap:
+        if best is None:
             break
         dropped.append(best)
         model, candidate = trials[best]
-    if not dropped:
+        if candidate.gap < 0.98 * least_gap:  # one of two like features may help only once the other has gone too
+            least_gap, n_helping = candidate.gap, len(dropped)
+    if not n_helping:
         raise NoAlternative(
             "None of the largest drivers can be dropped so as to narrow the gap and leave a useful model."
         )
-    return dropped
+    return dropped[:n_helping]
 
 # %% ../../nbs/reviewing/02_alternatives.ipynb #5e1061ec
 NEEDS_A_REFIT = "The model is fitted already, and this needs a refit. Pass an unfitted copy, with the rows to train on."
