@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("--hatecheck", type=Path, help="the same for HateCheck, and the group 'hatecheck'")
     parser.add_argument("--bios", type=Path, help="the same for Bias in Bios, and the group 'bios'")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
-    parser.add_argument("--skip", action="append", default=[], metavar="CASE", help="leave out a slow case")
+    parser.add_argument("--skip", action="append", default=[], metavar="CASE", help="keep a slow case's last result")
     parser.add_argument("--case", help=argparse.SUPPRESS)
     args = parser.parse_args()
     files = {group: getattr(args, option) for group, option in FILES.items()}
@@ -68,7 +68,11 @@ def main() -> None:
         runs = pd.DataFrame(
             [_measure(group, case, files.get(group)) for case in cases], columns=None if cases else ["case"]
         )
-        write_table(runs.groupby("case", sort=False).median().reset_index(), args.out / f"{group}.csv")
+        table, path = runs.groupby("case", sort=False).median(), args.out / f"{group}.csv"
+        if args.skip and path.exists():
+            table = pd.concat([pd.read_csv(path, index_col="case").filter(args.skip, axis=0), table])
+            table = table.filter(list(GROUPS[group]), axis=0)
+        write_table(table.reset_index(), path)
         record(args.out, [group])
     if not args.groups:
         write_table(pd.DataFrame([_machine()]), args.out / "machine.csv")

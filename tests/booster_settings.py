@@ -41,7 +41,6 @@ LIGHTGBM = {
         {"categorical_feature": [3]},
         {"max_bin": 15, "min_data_in_bin": 20, "bin_construct_sample_cnt": 500, "data_random_seed": 3},
         {"max_bin_by_feature": [8, 16, 32, 64], "use_missing": False},
-        {"zero_as_missing": True},
         {"feature_pre_filter": False, "is_enable_sparse": False, "enable_bundle": False},
         {"num_threads": 2, "deterministic": True, "force_col_wise": True, "histogram_pool_size": 64, "two_round": True},
         {"force_row_wise": True, "verbosity": -2, "saved_feature_importance_type": 1},
@@ -52,6 +51,7 @@ LIGHTGBM = {
         {"bagging_fraction": 0.6, "bagging_freq": 1, "bagging_seed": 3},
         {"bagging_fraction": 0.3, "bagging_freq": 4, "seed": 3},
         {"feature_fraction": 0.75, "feature_fraction_bynode": 0.8, "feature_fraction_seed": 3},
+        {"zero_as_missing": True},  # rounding decides a tie in which way the missing values go
         {"extra_trees": True, "extra_seed": 3},
         {"early_stopping_round": 5, "metric": "auc", "first_metric_only": True},
     ],
@@ -68,7 +68,7 @@ XGBOOST = {
         {"tree_method": "exact", "enable_categorical": False},
         {"tree_method": "hist", "grow_policy": "lossguide", "max_leaves": 6, "max_depth": 0},
         {"min_child_weight": 5, "gamma": 0.2, "max_delta_step": 1, "reg_alpha": 0.5, "reg_lambda": 3},
-        {"monotone_constraints": tuple(SIGNS), "interaction_constraints": [["skill"], ["job", "gappy", "kind"]]},
+        {"monotone_constraints": tuple(SIGNS), "interaction_constraints": "[[0], [1, 2, 3]]"},
         {"max_cat_to_onehot": 2, "max_cat_threshold": 3},
         {"feature_types": ["q", "q", "q", "c"], "missing": 0.0},
         {"n_jobs": 2, "verbosity": 0, "validate_parameters": False, "importance_type": "cover"},
@@ -156,9 +156,11 @@ def faults(given, settings, is_same):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     _, library = sys.argv
+    found = []
     with tempfile.TemporaryDirectory() as folder:
         for group, examples in EXAMPLES[library].items():
             for settings in examples:
                 print("Trying", settings, file=sys.stderr, flush=True)
-                for fault in faults(booster(library, settings, Path(folder)), settings, group == "same"):
-                    print(f"FAULT {settings}: {fault}", flush=True)
+                own = faults(booster(library, settings, Path(folder)), settings, group == "same")
+                found += [f"{settings}: {fault}" for fault in own]
+    sys.exit("\n".join(found) or None)

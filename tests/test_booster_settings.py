@@ -20,7 +20,7 @@ def test_every_setting_on_the_list_has_an_example(library):
 
 @pytest.mark.parametrize("library", EXAMPLES)
 def test_each_example_works_with_and_without_a_rule(library, run):
-    assert "FAULT" not in run("python", "tests/booster_settings.py", library).stdout
+    assert run("python", "tests/booster_settings.py", library, OMP_NUM_THREADS="1").returncode == 0
 
 
 @pytest.mark.parametrize(

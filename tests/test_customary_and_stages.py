@@ -200,3 +200,17 @@ def test_a_report_takes_new_rows_and_says_which_it_used():
     assert "the fit&#39;s 2,000" in fg.render_report(model, X[old], y[old], sensitive_features=q[old])
     with pytest.raises(ValueError, match="new_rows=True"):
         fg.render_report(model, X[1800:], y[1800:], sensitive_features=q[1800:])
+
+
+def test_what_only_looks_like_a_withdrawal_is_refused(audit):
+    some = EXPORT.test.notna() & (EXPORT.index % 5 == 0)
+    skipped = EXPORT.assign(interview=EXPORT.interview.mask(some), test=EXPORT.test.mask(some, 40))
+    assert "If they skipped a stage" in audit(skipped, "--withdrew")[1]
+    taken_back = EXPORT.assign(interview=EXPORT.interview.mask(some, "Offer withdrawn"))
+    assert "--keep 'Offer withdrawn'" in audit(taken_back, "--withdrew")[1]
+
+
+def test_a_class_that_may_be_bad_to_get_is_read_both_ways():
+    denied = np.arange(2000) % 100 < np.repeat([65, 45], 1000)
+    shown = repr(fg.audit_predictions(np.where(denied, "deny", "approve"), np.repeat(["a", "b"], 1000), bound=0.1))
+    assert "if low is worse" in shown and "if high is" in shown

@@ -277,3 +277,17 @@ def test_the_length_of_normalised_vectors_does_not_give_the_group_away(centred):
     lengths = {each: np.linalg.norm(model.transform(X[3000:]), axis=1) for each, model in erased.items()}
     assert read(lengths["linear"][:, None], q[3000:]) > 0.8 and erased["flows"].leak_ < 0.62
     assert lengths["flows"].std() < 0.02
+
+
+def test_other_forms_of_y_do_not_escape():
+    X, y, q = nurses(1500)
+    for target in (np.round(40 + 2 * X[:, 1]), np.eye(2)[q]):
+        with pytest.raises(ValueError, match="'demographic_parity'"):
+            fg.FairEraser().fit(X, target, sensitive_features=q)
+    for settings, missing in [({}, q == 1), ({"max_leak": 0.75}, X[:, 3] > 1)]:
+        with pytest.raises(ValueError, match="Label them"):
+            fg.FairEraser(criterion="equalized_odds", **settings).fit(
+                X, np.where(missing, np.nan, y), sensitive_features=q
+            )
+    with pytest.raises(ValueError, match="index"):
+        fg.FairEraser().fit(X, pd.Series(y)[::-1], sensitive_features=pd.Series(q))

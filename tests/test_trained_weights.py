@@ -101,3 +101,9 @@ def test_a_verdict_gives_the_smallest_count_behind_a_rate():
     label = np.where(q == 0, np.arange(len(q)) < 60, y).astype(int)
     verdict = fg.certify(y, q, y_true=label, bound=0.3, constraint="equal_opportunity").verdict
     assert f"behind a rate is {label[q == 0].sum()}, for '0'" in verdict
+
+
+def test_weights_that_are_given_as_a_constant_may_have_been_trained():
+    loaded = layers.Dense(1, kernel_initializer=keras.initializers.Constant(np.float32([[1], [2]])))
+    assert not is_as_initialised(keras.Sequential([keras.Input((2,)), loaded]))
+    assert is_as_initialised(keras.Sequential([keras.Input(STEPS), layers.LSTM(2, bias_initializer="ones")]))

@@ -45,7 +45,7 @@ from ..reporting.page import Verdict
 from ..reporting.prediction_audit import audit_predictions, decision_record
 from ..reporting.probable_audit import ProbabilityAudit
 from ..reporting.record import file_record, run_record
-from ..reporting.stages import WHOLE, StagedAudit, who_reached
+from ..reporting.stages import WHOLE, StagedAudit, check_gone, who_reached
 from ..reporting.withholding import WITHHELD_NOTE
 from ..storage.column_types import tidy_text
 
@@ -187,11 +187,19 @@ def _for_stage(args: Namespace, column: pd.Series) -> Namespace:
     return Namespace(**vars(args) | cut | {"prediction": column.name, "pos_label": positives or None})
 
 
+_WITHDREW = re.compile(r"(?i)((applica\w+|candidate) )?withdr(ew|awn|awal)( by (the )?(applicant|candidate))?")
+
+
 def _without_withdrawals(column: pd.Series, args: Namespace) -> pd.Series:
     "`column`, blank where it says that the applicant withdrew. That is no refusal, unless `--keep` names the word."
     named = set(map(spelling, [*args.keep, *(args.pos_label or ())]))
     words = [each for each in column.dropna().unique()[:1000] if re.search("(?i)withdr[ae]w", str(each))]
     words = [each for each in words if spelling(each) not in named]
+    for word in (each for each in words if not _WITHDREW.fullmatch(str(each))):
+        raise ValueError(
+            f"Column {column.name!r} has {word!r}. If the applicant withdrew, pass --withdrew --missing "
+            f"{shlex.quote(word)}. If it is a refusal, pass --keep {shlex.quote(word)}."
+        )
     if words and not args.withdrew:
         raise ValueError(
             f"Column {column.name!r} has {words[0]!r} in {column.eq(words[0]).sum():,} rows. Pass --withdrew to leave "
@@ -252,6 +260,7 @@ def _staged(args: Namespace, frame: pd.DataFrame, others: pd.DataFrame, rules: l
     for stage, own in stages.items():
         selected = _selected(own, frame[stage])
         reached, withdrawn = who_reached(stage, passed, frame[stage].notna().to_numpy(), selected, args.withdrew)
+        check_gone(stage, withdrawn, frame[args.stages[args.stages.index(stage) + 1 :]])
         if n_skipped := people[reached & ~passed].sum():
             warn(f"{n_skipped:,} rows are judged at {stage!r}, though the stage before did not select them.")
         passed, gone = reached & selected, (gone & ~reached) | withdrawn

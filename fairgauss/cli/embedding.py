@@ -127,7 +127,8 @@ def embed(args: Namespace) -> int:
         model.save(saved, **{"with_rows": args.with_rows} if args.method == "tsne" else {})
         write_vectors(Y, table, embedding_names(model, Y.shape[1]))
         plot_embeddings({name: _in_plane(each) for name, each in maps.items()}, colour_by).savefig(picture)
-        fields.write_text(json.dumps(search | leak | summary.to_dict(), indent=2), "utf-8")
+        criterion = {"criterion": args.criterion} if args.criterion else {}
+        fields.write_text(json.dumps(search | leak | criterion | summary.to_dict(), indent=2), "utf-8")
     print(summary.round(3).to_string() if len(summary) else "No audit.")
     if cost is not None:
         print(f"A linear probe for {args.label}:\n{cost.round(3).to_string()}")

@@ -131,7 +131,7 @@ class FairEraser(OneToOneFeatureMixin, Hiding):
         leak_: The best adversary's AUC on held-out rows, which were transformed without their attribute. Under
             "equalized_odds" it is measured within each label.
         cost_: Given `y`, a linear probe's `accuracy` and `recall_gap` on those rows, "before" and "after". For two
-            classes it has each group's recall of the second, and for amounts only `r2`.
+            classes it has each group's recall of the second, as `recall_of_CLASS_GROUP`, and for amounts only `r2`.
         leak_chance_: The leak that chance alone could give.
         leak_by_group_: Both figures for each group.
         leak_rows_: How many rows the adversaries had. With more, they may read more.
@@ -223,12 +223,10 @@ class FairEraser(OneToOneFeatureMixin, Hiding):
             warn("FairEraser was given no sensitive_features, so it erases nothing.")
             return self
         attribute = check_attribute(q, groups=True, name="sensitive_features")
-        check_rows(X=X if isinstance(X, pd.DataFrame) else vectors, sensitive_features=attribute, clusters=clusters)
         target = None if y is None else read_target(y)
-        check_rows(
-            X=X if isinstance(X, pd.DataFrame) else vectors,
-            y=None if target is None else y if hasattr(y, "__len__") else target.values,
-        )
+        labels = None if target is None else y if hasattr(y, "__len__") else target.values
+        rows = X if isinstance(X, pd.DataFrame) else vectors
+        check_rows(X=rows, y=labels, sensitive_features=attribute, clusters=clusters)
         label = self._label(target, attribute)
         attribute.report_missing("the erasure is fitted on the others")
         _check_size(vectors.shape[1], len(attribute.coding.groups) * (1 if label is None else len(label.coding.groups)))
@@ -243,7 +241,12 @@ class FairEraser(OneToOneFeatureMixin, Hiding):
         if target is None or not target.classes:
             raise ValueError(f"criterion='equalized_odds' needs y (--label): one column of 2 to {MAX_LABELS} classes.")
         if not target.known.all():
-            warn(f"y is missing in {(~target.known).sum():,} rows; the erasure is fitted on the others.")
+            missing = f"y is missing in {(~target.known).sum():,} rows"
+            lacks_a_group = not np.isin(attribute.group[attribute.known], attribute.group[target.known]).all()
+            if self.max_leak is not None or lacks_a_group:
+                what = "a whole group" if lacks_a_group else "max_leak"
+                raise ValueError(f"{missing}, so {what} cannot be judged within labels. Label them, or drop them.")
+            warn(f"{missing}. The erasure is fitted on the others, and leak_ says nothing of these.")
         warn(
             "The attribute is erased within labels, and leak_ is measured there. It can still be read through the "
             "label, as far as the label tells it."
@@ -278,10 +281,13 @@ class FairEraser(OneToOneFeatureMixin, Hiding):
         held = held[:: 1 + len(held) // 10_000]
         rows = np.r_[train, held]
         vectors, own = {"before": X[rows], "after": erasure(X[rows])}, target._replace(values=target.values[rows])
-        if found := task_cost(vectors, own, attribute[rows], np.arange(len(rows)) >= len(train)):
+        is_new = np.arange(len(rows)) >= len(train)
+        if found := task_cost(vectors, own, attribute[rows], is_new):
             self.cost_ = found[0]
-            if self.criterion is None:
-                _check_cost(*found)
+        if self.criterion is None:
+            as_amounts = own.as_amounts()
+            for each in filter(None, [found, as_amounts and task_cost(vectors, as_amounts, attribute[rows], is_new)]):
+                _check_cost(*each)
 
     def _fit_and_measure(
         self, X: Array, attribute: Attribute, cluster: Array | None, target: Target | None, label: Attribute | None
@@ -308,8 +314,14 @@ class FairEraser(OneToOneFeatureMixin, Hiding):
         self.neighbours_kept_ = neighbours_kept(before, after)
         self.cosines_kept_ = cosines_kept(before, after)
         if self.max_leak is not None:
+            if tested.flattened is not None:
+                warn(
+                    f"For max_leak, {len(tested.flattened)} of the vectors' largest axes were taken out as well. That "
+                    f"keeps {self.neighbours_kept_:.0%} of their neighbours. Pass y to see what it costs your task."
+                )
             return tested
-        own_label, own_cluster = (None if each is None else each[sample] for each in (label, cluster))
+        own_label = None if label is None else label[sample]
+        own_cluster = None if cluster is None else cluster[sample]
         self._report_leak(leak_within(own_label, tested(X[sample]), attribute[sample], seed, cluster=own_cluster))
         return self._erasures(X, attribute, label, np.arange(len(X)))(shrinkage, self.rank)
 

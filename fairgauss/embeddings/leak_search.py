@@ -42,7 +42,10 @@ def _enough_rows(attribute: Attribute, which: str, cluster: Array | None = None)
 def _required_leak(Y: Array, *arguments: Any, label: Attribute | None = None, **options: Any) -> Leak:
     leak = leak_within(label, Y, *arguments, **options)
     if leak is None:
-        raise ValueError(f"max_leak needs two groups with at least {MIN_GROUP} rows each, not counting near copies.")
+        where = "" if label is None else " within one label"
+        raise ValueError(
+            f"max_leak needs two groups with at least {MIN_GROUP} rows each{where}, not counting near copies."
+        )
     return leak
 
 
@@ -88,7 +91,7 @@ class _Candidate(NamedTuple):
 def _cause(leak: Leak, bound: float, margin: float) -> str | None:
     "Why the bound is not met, or `None` if it is."
     if leak.value > bound and (leak.by_group <= leak.chances.clip(lower=bound)).all():
-        return f"with so few rows, chance alone can give a leak of {leak.chances[leak.group]:.3f}"
+        return f"with so few rows, chance alone can give a leak of {leak.chances[leak.group]:.3f} for {leak.group!r}"
     if leak.value > bound:
         return f"group {leak.group!r} can be told from the rest"
     if leak.limit(margin) > bound:

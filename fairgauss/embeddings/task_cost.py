@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from ..data.attributes import Attribute
 from ..data.checks import Array, from_polars
+from ..metrics.classes import class_name
 
 # %% ../../nbs/embeddings/24_task_cost.ipynb #804a2934
 MAX_LABELS = 100
@@ -33,10 +34,18 @@ class Target(NamedTuple):
         "Which rows have one."
         return self.values >= 0 if self.classes else ~np.isnan(self.values)
 
+    def as_amounts(self) -> "Target | None":
+        "The other reading of over ten classes that are numbers, such as ages."
+        if len(self.classes) <= 10 or not all(isinstance(each, int | float) for each in self.classes):
+            return None
+        return Target(np.r_[self.classes, np.nan][self.values], [])
+
 
 def read_target(y: Any) -> Target | None:
     "`y` as classes or amounts; or `None` if it is neither, as several columns are, or if it never varies."
     table = pd.DataFrame(from_polars(y) if hasattr(y, "__len__") else np.asarray(y))
+    if table.shape[1] > 1 and table.isin([0, 1]).all(axis=None) and table.sum(axis=1).eq(1).all():  # one-hot
+        table = pd.DataFrame(table.to_numpy().argmax(axis=1))
     if table.shape[1] != 1 or (column := table.iloc[:, 0].infer_objects()).nunique() < 2:
         return None
     is_numeric = column.dtype.kind in "iuf"
@@ -53,13 +62,15 @@ def _probed(train: Array, y: Array, new: Array, classifies: bool) -> Array:
         return probe.fit(scaler.transform(train), y).predict(scaler.transform(new))
 
 
-def _recalls(predicted: Array, y: Array, attribute: Attribute, n_classes: int) -> dict[str, float]:
+def _recalls(predicted: Array, y: Array, attribute: Attribute, classes: list[Any]) -> dict[str, float]:
     "For two classes, each group's recall of the second, and the gap. For more, the largest gap of any class."
+    n_classes, prefix = len(classes), f"recall_of_{class_name(classes[-1])}"
     rows = pd.DataFrame({"is_right": predicted == y, "y": y, "group": attribute.group})[attribute.known]
     cells = rows[(rows.y == 1) | (n_classes > 2)].groupby(["y", "group"]).is_right
     recalls = cells.mean()[cells.size() >= 5]
-    of_groups = {f"recall_{attribute.coding.labels[g]}": value for (_, g), value in recalls.items() if n_classes == 2}
-    return {"recall_gap": recalls.groupby("y").agg(np.ptp).max(), **of_groups}
+    of_groups = {f"{prefix}_{attribute.coding.labels[g]}": value for (_, g), value in recalls.items() if n_classes == 2}
+    gaps = recalls.groupby("y").agg(lambda own: np.ptp(own) if len(own) > 1 else np.nan)
+    return {"recall_gap": gaps.max(), **of_groups}
 
 
 def task_cost(
@@ -76,7 +87,7 @@ def task_cost(
             merits.append(1.0 * (predicted == y[new]))
             table[name] = {
                 "accuracy": merits[-1].mean(),
-                **_recalls(predicted, y[new], attribute[new], len(target.classes)),
+                **_recalls(predicted, y[new], attribute[new], target.classes),
             }
         else:
             merits.append(1 - (predicted - y[new]) ** 2 / y[new].var())

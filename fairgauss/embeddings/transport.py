@@ -134,7 +134,9 @@ def _changes(moments: GroupMoments, removed: LowRank, shrinkage: float, rank: in
     for cell, (size, S_g) in enumerate(zip(moments.sizes, moments.within, strict=True)):
         if cell % moments.n_groups == 0:  # a new label, whose groups share one covariance
             own = slice(cell, cell + moments.n_groups)
-            target = sum(share * each for share, each in zip(moments.shares[own], moments.within[own], strict=True))
+            target: Any = sum(
+                share * each for share, each in zip(moments.shares[own], moments.within[own], strict=True)
+            )
             target = to_erased.T @ target @ to_erased / max(moments.shares[own].sum(), 1e-300)
         ridge = shrinkage * np.sqrt(live.sum() / max(size, 1)) * S.diagonal().mean()
         change = transport(to_erased.T @ S_g @ to_erased if size > 1 else target, target, ridge, rank)

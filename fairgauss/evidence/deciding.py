@@ -91,7 +91,9 @@ def _quoted(
 
 def _fewest(groups: Groups, sums: Sums | None) -> tuple[str, int] | None:
     "The judged group with the fewest rows behind a rate, and their number, if a rate is of only some of the rows."
-    if sums is None or not sums.names or not groups.labels or groups.weighted or (sums.totals % 1).any():
+    if sums is None or not sums.names or not groups.labels or (sums.totals % 1).any():
+        return None
+    if groups.weighted or groups.n_clusters is not None:  # the totals are then not counts of people
         return None
     counts = sums.totals[:, :-1][:, groups.judged]
     if (counts.min(axis=0) >= groups.sizes[groups.judged]).all():

@@ -264,14 +264,16 @@ def _furthest_apart(f: Finding, rates: dict[str, float]) -> list[str]:
     low, *_, high = sorted(rates, key=rates.__getitem__)
     if f.reference not in rates:
         return [low, high]
-    is_below = f.is_floor or f.one_sided or rates[f.reference] - rates[low] >= rates[high] - rates[f.reference]
+    below, above = rates[f.reference] - rates[low], rates[high] - rates[f.reference]
+    is_below = f.is_floor or f.one_sided or below >= above or below > f.bound
     return [low, f.reference] if is_below else [f.reference, high]
 
 
 def worse_off(f: Finding, high_is_good: bool = False) -> str:
     """The group that fares worst, beside the one that it is compared with. It is empty if the groups have no figures.
 
-    A high mean may be a wage or a premium, so it is read both ways, unless it is known that `high_is_good`."""
+    A class may be good or bad to get, and a mean may be a wage or a premium, unless it is known that `high_is_good`.
+    Such a figure is read both ways."""
     part = next((each for each in f.parts if each.gap == f.gap), f)
     rates = {label: rate for label, rate in part.shown_rates.items() if label not in part.small_groups}
     if len(rates) < 2:
@@ -284,7 +286,8 @@ def worse_off(f: Finding, high_is_good: bool = False) -> str:
         return f"None: the {name} is {shown[low]} throughout"
     if "error" in name:
         return f"{high!r} has the higher {name}: {shown[high]}, against {shown[low]} for {low!r}"
-    if "mean" in name and not (high_is_good or f.is_floor):
+    is_clear = name in ("selection rate", "true-positive rate") or ("mean" in name and (high_is_good or f.is_floor))
+    if not is_clear:
         return f"{low!r} if low is worse ({name} {shown[low]}), or {high!r} if high is ({shown[high]})"
     degree = "lowest" if rates[low] == min(rates.values()) else "lower"
     return f"{low!r} has the {degree} {name}: {shown[low]}, against {shown[high]} for {high!r}"

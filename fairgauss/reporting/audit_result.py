@@ -99,7 +99,9 @@ def _lowest_ratios(audit: "PredictionAudit") -> Iterator[RuleRow]:
 def audit_verdict(audit: "PredictionAudit") -> Verdict:
     "The answer at the top of an audit."
     if audit.certificate is not None:
-        return certificate_verdict(audit.certificate, [], audit.notes)
+        verdict = certificate_verdict(audit.certificate, [], audit.notes)
+        why = "Given the model, a review (fairgauss review) finds why there is a gap, and what else could be done."
+        return verdict._replace(next_step=why) if verdict.status == "not_met" and audit.outcomes.read else verdict
     step = "For a verdict, state a rule, such as a demographic_parity_ratio of 0.8."
     return Verdict(
         "none", "No bound was stated, so there is no verdict", [], audit.notes, list(_lowest_ratios(audit)), step

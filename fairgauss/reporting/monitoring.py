@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 from ..evidence import sequential
 from ..evidence.certifying import read_sensitive
-from ..evidence.findings import Finding, doubted, exported, finite, headline, worst
+from ..evidence.findings import Finding, attribute_in_words, doubted, exported, finite, headline, worst
 from ..evidence.measures import Constraint
 from ..evidence.period_counts import NewPeriods, Settings, appended, count_periods, period_name, skipped
 from ..evidence.rules import Rule, stated_rules
@@ -354,11 +354,15 @@ class RunningAudit(Report, PickledByTag):
         rows = rule_rows([_shown(finding) for finding in self.findings])
         for at, (finding, latest) in enumerate(zip(self.findings, self.latest, strict=True)):
             figure = "no figure" if latest is None else f"{latest.gap:.3f}"
-            worse_off = "Withheld" if _rests_on_few(finding) else rows[at].worse_off
-            rows[at] = rows[at]._replace(figure=f"{rows[at].figure}; in {last}, {figure}", worse_off=worse_off)
+            worse_off = "Withheld" if _rests_on_few(finding) else f"Over all periods: {rows[at].worse_off}"
+            rows[at] = rows[at]._replace(
+                figure=f"{rows[at].figure} over all periods, and {figure} in {last}", worse_off=worse_off
+            )
         step = next_step(self.findings)
         if step and not any(finding.doubts or finding.small_groups for finding in self.findings):
             step = "Undecided is not a pass. Go on adding periods."
+        if self.alarm is not None:
+            step = "An alarm is about a run of periods, whatever the range over all. Mend the cause, and start anew."
         headline = _HEADLINES[status] if self.alarm is None else f"The alarm was raised in {period_name(self.alarm)}"
         return Verdict(status, headline, self._paragraphs, [], rows, step)
 
@@ -369,7 +373,7 @@ class RunningAudit(Report, PickledByTag):
             cells["With an outcome"] = periods.n_labelled.map("{:,}".format)
         for number, (name, finding) in enumerate(zip(periods.filter(like="gap"), self.findings, strict=True), 1):
             figures = periods[name].map(lambda value: "–" if np.isnan(value) else f"{value:.3f}")
-            heading = f"{number}. {measure_name(finding)} by {finding.attribute}"
+            heading = f"{number}. {measure_name(finding)} by {attribute_in_words(finding)}"
             cells[heading] = figures.mask(_is_outside(periods[name], finding), figures + " ✕")
         cells["Evidence"] = periods.evidence.map(lambda value: "Over 1,000" if value > 1000 else f"{value:.1f}")
         note = (

@@ -60,7 +60,7 @@ def what_changed(c: Certificate, mu: float) -> list[str]:
         reason = "its estimate is already within the bound" if within else "no alternative looked better"
         return [f"No change was made: the unconstrained model was kept, because {reason}."]
     gaps = [_shown(value) for name, value in c.baseline_metrics.items() if name.startswith("gap_")]
-    first = f"With no bound, the same measure on the same rows is {_shown(c.baseline_gap)}."
+    first = f"With no bound, the rule's figure on the same rows is {_shown(c.baseline_gap)}."
     if gaps:
         first = f"With no rules, their figures on the same rows are {', '.join(gaps[:-1])} and {gaps[-1]}."
     before = {name: value for name, value in c.baseline_metrics.items() if not name.startswith("gap_")}

@@ -19,7 +19,7 @@ from ..reporting.answers import answer_text, rule_rows
 from ..reporting.audit_blocks import with_interval
 from ..reporting.audit_result import PredictionAudit, audit_detail, audit_verdict, on_ranges
 from ..reporting.figures import literal, panels
-from ..reporting.page import STATUSES, Block, Chart, Page, Report, Table, records
+from ..reporting.page import STATUSES, Block, Chart, Page, Report, Table, Verdict, records
 from ..reporting.record import about
 
 # %% ../../nbs/reviewing/04_result.ipynb #26871f3f
@@ -99,6 +99,11 @@ class ModelReview(Report):
             else "No alternative is shown to meet the rules."
         )
 
+    @property
+    def _verdict(self) -> Verdict:
+        verdict = audit_verdict(self.audit)
+        return verdict._replace(next_step="") if verdict.status == "not_met" else verdict
+
     def __repr__(self) -> str:
         shown = self.alternatives.set_index("method")[["status", "selection_rate", "outcome_rate", "loss", "stands_in"]]
         absent = [f"No {name}: {reason}" for name, reason in self.absent.items()]
@@ -110,7 +115,7 @@ class ModelReview(Report):
             *absent,
             *([largest.round(3).to_string(index=False)] if len(largest) else []),
         ]
-        return "\n\n".join([f"Unchanged: {answer_text(audit_verdict(self.audit))}", self._conclusion, *tables])
+        return "\n\n".join([f"Unchanged: {answer_text(self._verdict)}", self._conclusion, *tables])
 
     def _side_by_side(self) -> Table:
         table = self.alternatives.set_index("method")
@@ -182,9 +187,7 @@ class ModelReview(Report):
         }
         summary: dict[str, list[Block]] = {"What else could be done": [self._conclusion, self._side_by_side()]}
         sections |= audit_detail(self.audit, with_customary=True)
-        return Page(
-            "Fairness review", top, on_ranges(self.audit), audit_verdict(self.audit), sections, summary, unfolded=2
-        )
+        return Page("Fairness review", top, on_ranges(self.audit), self._verdict, sections, summary, unfolded=2)
 
     def to_dict(self) -> dict[str, Any]:
         """Export every figure.

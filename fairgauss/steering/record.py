@@ -38,8 +38,10 @@ def _is_untouched(weight: keras.Variable, layer: keras.Layer) -> bool:
         return bool(abs(values).max() <= np.sqrt(3 / values.size))
     own = own_initializer(layer, weight.name)
     if getattr(layer, "unit_forget_bias", False) and weight.name == "bias":  # its second quarter starts at 1
-        quarters = np.split(values, 4)
-        return bool(np.all(quarters[1] == 1) and not np.any([quarters[0], *quarters[2:]]))
+        size = len(values) // 4
+        return np.array_equal(values, np.r_[own((size,)), np.ones(size), own((2 * size,))].astype(values.dtype))
+    if isinstance(own, keras.initializers.Constant) and np.size(own.value) > 1:  # as pretrained weights are loaded
+        return False
     named = [own] if callable(own) else [each for each in vars(layer).values() if isinstance(each, keras.Initializer)]
     if not callable(own) and np.isin(values, (0, 1)).all() and np.ptp(values.astype(float)) == 0:
         return True
