@@ -71,7 +71,7 @@ def main() -> None:
         table, path = runs.groupby("case", sort=False).median(), args.out / f"{group}.csv"
         if args.skip and path.exists():
             table = pd.concat([pd.read_csv(path, index_col="case").filter(args.skip, axis=0), table])
-            table = table.filter(list(GROUPS[group]), axis=0)
+            table = table.filter(list(GROUPS[group]), axis=0).rename_axis("case")
         write_table(table.reset_index(), path)
         record(args.out, [group])
     if not args.groups:

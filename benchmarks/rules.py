@@ -149,7 +149,7 @@ def _one_split(rule: Rule, library: str, seed: int) -> Figures:
     settings = rule.settings
     if fit is _ours:
         settings = settings | {"model": None if library == "network" else "trees", "random_state": seed}
-        settings["method"] = "retrain" if library == "retrained" else "adjust"
+        settings["method"] = "retrain" if library == "retrained" else None
     else:
         X, X_test = map(describe_table(X).encode, (X, X_test))
     decided, scores = fit(X, y, q, **settings)(X_test, q_test)
