@@ -66,7 +66,8 @@ def fit_arguments(name):
     """The features, the target and the other arguments with which the estimator `name` was fitted."""
     rows = applicants(240 if name in EMBEDDINGS else 900 if name == "adjusted_trees" else 1500)
     if name == "eraser_within":
-        units = rows[FEATURES].div(np.linalg.norm(rows[FEATURES], axis=1), axis=0)
+        vectors = rows[FEATURES].assign(c=rows.c + 6 * (rows.sex == "m"))
+        units = vectors.div(np.linalg.norm(vectors, axis=1), axis=0)
         return units.assign(sex=rows.sex), rows.repaid, {"sensitive_features": "sex"}
     if name in EMBEDDINGS:
         return rows[[*FEATURES, "sex"]], None, {"sensitive_features": "sex"}

@@ -239,7 +239,10 @@ def test_a_fit_keeps_to_its_options(case):
     assert finding.confidence == (
         pytest.approx(1 - (1 - confidence) / 3, abs=1e-3) if case.route == "review" else confidence
     )
-    assert finding.n_clusters == (answer.rows.person.nunique() if "clusters" in arguments else None)
+    judged = (
+        answer.rows[answer.rows.has_outcome] if fg.Rule("g", 0.5, case.measure).measure.demands.labels else answer.rows
+    )
+    assert finding.n_clusters == (judged.person.nunique() if "clusters" in arguments else None)
     if case.route in REGRESSORS or "classes" in case.options:
         return
     positive = arguments.get("pos_label", 1)
@@ -301,6 +304,7 @@ def renamed(case, n=None):
 def slack_rule(case):
     """A rule that holds already: if it can be, on scores beside one on decisions, and the reverse."""
     kinds = ["score_parity", "demographic_parity"][:: 1 if case.measure in ON_DECISIONS else -1]
+    kinds = kinds[::-1] if case.route == "logistic" else kinds  # it keeps rules of one kind, and refuses a mix
     of_the_call = tuple(name for name in case.options if name != "one_sided")
     measure = next(name for name in kinds if not conflicts(Case(case.route, name, of_the_call)))
     return {"attribute": ["region"], "bound": 0.5, "constraint": measure}

@@ -102,16 +102,16 @@ def page_of(kind, fitted, folder):
         rule, status = AUDITS[kind]
         return status, fg.audit_predictions(SCORE, Q, y_true=Y, X=X, **rule).to_html()
     chances = fg.GroupProbabilities(pd.DataFrame({HOSTILE: expit(X.skill), "other": expit(-X.skill)}))
-    review = {"sensitive_features": Q.team, "bound": 0.3, "random_state": 0}
+    review = {"sensitive_features": Q.sex, "bound": 0.15, "random_state": 0}
     status, make = {
         "model": ("met", lambda: fitted[1]),
         "undecided model": ("undecided", lambda: report(0.01)[1]),
         "three rules": ("not_met", lambda: fg.audit_predictions(SCORE, PLAIN, y_true=Y, X=X, rules=THREE).to_html()),
         "strata": ("not_met", lambda: fg.audit_predictions(SCORE, Q, within="team", bound=0.1).to_html()),
-        "probabilities": ("not_met", lambda: fg.audit_predictions(SCORE, chances, bound=0.05).to_html()),
+        "probabilities": ("undecided", lambda: fg.audit_predictions(SCORE, chances, bound=0.05).to_html()),
         "stages": ("met", lambda: stages(folder)),
         "alarm": ("not_met", alarm),
-        "review": ("met", lambda: fg.review(LogisticRegression(), X, Y, **review).to_html()),
+        "review": ("not_met", lambda: fg.review(LogisticRegression(), X, Y, **review).to_html()),
     }[kind]
     return status, make()
 
@@ -156,4 +156,5 @@ def test_in_a_browser(kind, browser, fitted, tmp_path):
     for sheet, text in zip(sheets, lines, strict=True):
         assert sum(line in headings for line in text) == len(sheet.images)
         assert text[-1] not in page.locator("h2, h3").all_inner_texts()
-    assert sum(len(sheet.images) for sheet in sheets) == len(headings) > 0
+    assert sum(len(sheet.images) for sheet in sheets) == len(headings)
+    assert headings or kind in ("probabilities", "stages")

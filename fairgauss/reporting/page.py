@@ -100,6 +100,7 @@ _STYLE = """
   .fairgauss .wide td::before { content: attr(data-label); color: #555; text-align: left }
   .fairgauss .wide th::before { content: attr(data-label) ": "; color: #555; font-weight: normal }
   .fairgauss table:not(.wide, .rules) { font-size: .78em }
+  .fairgauss table:not(.wide, .rules) :is(th, td) { padding-inline: .25rem }
   .fairgauss .rules tr { display: flex; flex-wrap: wrap; gap: 0 .6rem; border-top: 1px solid #ccc; padding: .3rem 0 }
   .fairgauss .rules :is(th, td) { border: 0; padding: 0 } .fairgauss .rules :is(th, td:last-child) { flex-basis: 100% }
 }
