@@ -95,6 +95,5 @@ ROUNDS = {
     "acs": 3,
     "wrapper": 9,
     "bound": 5,
-    "classifier": 3,
     "prefit": 5,
 }  # short cases near their target take turns, and the median is kept

@@ -128,6 +128,7 @@ ALL_SURE = pytest.mark.xfail(
 
 
 @pytest.mark.parametrize("noise", [1, pytest.param(0, marks=ALL_SURE)])
+@pytest.mark.slow
 def test_one_of_three_classes_against_the_rest(noise):
     y = np.array(["c", "b", "a"])[np.digitize(MERIT + np.random.default_rng(2).logistic(0, noise, len(X)), [-1, 1])]
     model = fg.FairClassifier(0.8, "demographic_parity_ratio", pos_label="a", **AIMED).fit(X, y, sensitive_features=Q)

@@ -161,6 +161,7 @@ def test_an_interrupted_fit_resumes_from_its_backup_and_is_certified(tmp_path):
     assert history.epoch == [6, 7, 8, 9] and history.history["mu"][0] == first.mu > 0
 
 
+@pytest.mark.slow
 def test_a_stream_of_one_long_epoch_is_steered_within_it():
     batches = itertools.cycle([(X[i : i + 200], y[i : i + 200], q[i : i + 200]) for i in range(0, 6000, 200)])
     fair = wrapper()

@@ -158,6 +158,7 @@ def test_fit_takes_the_users_rule(cli, tmp_path):
     assert np.average(selected, weights=1 + np.arange(200, 400) % 3) == pytest.approx(0.3, abs=0.01)
 
 
+@pytest.mark.slow
 def test_embed_and_the_status_for_not_met(cli, file, tmp_path):
     arguments = ["embed", file, "--sensitive", "sex", "--label", "hired", "--method", "pca", "--out", tmp_path]
     status, out, _ = cli(*arguments)  # the score and the skill together give the sex away

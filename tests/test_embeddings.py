@@ -65,6 +65,7 @@ def test_mmd_is_a_metric_in_any_units():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_meets_its_bound_repeats_and_survives_saving(kind, tmp_path):
     table, options = people(), {"delta": 0.12, "random_state": 0}
     model = KINDS[kind](**options)

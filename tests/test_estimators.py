@@ -128,6 +128,7 @@ def test_equalized_odds_holds_on_new_rows():
     assert np.mean(model.predict(X) == y) > 0.68
 
 
+@pytest.mark.slow
 def test_score_parity_holds_at_every_threshold_on_new_rows():
     X, y = staff(8000)
     model = fg.FairClassifier(0.1, fg.ScoreParity(), **QUICK).fit(X.drop(columns="email"), y, sensitive_features="sex")

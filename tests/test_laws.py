@@ -35,6 +35,7 @@ from combinations import (
 )
 from routes import MODELS, Call, Refused, estimator, given_predictions, make_table, take
 
+import fairgauss as fg
 from fairgauss.estimators import problem
 from fairgauss.estimators.planning import Plan
 

@@ -158,6 +158,7 @@ def test_neighbours_of_other_rows_among_many_duplicates():
 
 
 @pytest.mark.parametrize(("options", "columns"), [(["--method=pca", "--components=1"], 1), (["--with-rows"], 2)])
+@pytest.mark.slow
 def test_the_command_bounds_the_leak_and_applies_to_a_new_file(options, columns, tmp_path):
     people(600).to_csv(tmp_path / "old.csv", index=False)
     new = people(50, seed=1)

@@ -26,6 +26,7 @@ X, Y, Q = weak_signal(4000, seed=0)
 NEW, NEW_Y, NEW_Q = weak_signal(30_000, seed=1)
 
 
+@pytest.mark.slow
 def test_a_regressors_adjusted_scores_beat_a_linear_repair_and_deploy_as_keras(tmp_path):
     network = fg.FairRegressor(0.08, **QUICK).fit(X, Y, sensitive_features=Q)
     linear = LinearRegression().fit(X, Y)
@@ -46,6 +47,7 @@ def test_a_stated_penalty_gives_penalised_networks_alone():
     assert set(model.frontier_.kind) == {"", "penalised"} and not model.certificate_.infers_attribute
 
 
+@pytest.mark.slow
 def test_the_penalty_is_kept_where_a_linear_proxy_cannot_see_the_attribute():
     def table(n, seed):
         rng = np.random.default_rng(seed)

@@ -82,6 +82,7 @@ def test_a_dropped_feature_is_not_needed_and_the_page_says_it_all(found):
     assert json.loads(json.dumps(found.to_dict()))["dropped"] == ["club"]
 
 
+@pytest.mark.slow
 def test_a_pipeline_that_names_its_columns_with_a_risk_weights_and_two_rules():
     model = make_pipeline(
         make_column_transformer((OneHotEncoder(), ["club"]), remainder="passthrough"), LogisticRegression()

@@ -71,6 +71,7 @@ def test_a_held_out_certificate_of_several_rules_is_what_certify_gives_on_its_ro
 
 
 @pytest.mark.parametrize("given", [LinearRegression(), None], ids=["adjusted", "network"])
+@pytest.mark.slow
 def test_a_regressor_keeps_two_rules(given):
     rules = [fg.Rule("sex", 0.06), fg.Rule("region", 0.08)]
     z = (
