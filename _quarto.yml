@@ -5,7 +5,7 @@ project:
 
 format:
   html:
-    theme: {light: default, dark: darkly}
+    theme: {light: default, dark: [darkly, dark.scss]}
     respect-user-color-scheme: true
     css: styles.css
     include-in-header:

@@ -20,7 +20,7 @@ from book.contents import NBS, PARTS, SITE_PAGES, chapter_names
 from book.prose import ROOT, link_names, up_from
 
 STAGE = ROOT / "_proc"
-FILES = ["icon.svg", "references.bib", "scrolling.js", "site.js", "styles.css"]
+FILES = ["dark.scss", "icon.svg", "references.bib", "scrolling.js", "site.js", "styles.css"]
 
 
 def _prose(text: str, page: str) -> str:
