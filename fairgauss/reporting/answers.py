@@ -8,7 +8,6 @@ __all__ = ['HEADLINES', 'measure_name', 'rule_name', 'rule_rows', 'next_step', '
 # %% ../../nbs/reporting/18_answers.ipynb #8638b5df
 from collections.abc import Sequence
 
-
 from ..evidence.certificate import Certificate
 from ..evidence.findings import Finding, attribute_in_words, digits_for, worse_off
 from .audit_blocks import with_interval
